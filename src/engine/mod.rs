@@ -1,0 +1,3 @@
+//! Finds storms among events, and incidents among storms.
+
+pub mod report;

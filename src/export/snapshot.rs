@@ -1,0 +1,38 @@
+//! The daemon as the exporter sees it.
+
+use std::sync::Arc;
+
+use crate::engine::report::{Counters, Report};
+use crate::source::Sources;
+use crate::time::Time;
+
+/// The reader's state at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// By the daemon's clock, which runs fast in the demo.
+    pub taken_at: Time,
+    pub report: Report,
+    pub counters: Counters,
+    pub sources: Sources,
+}
+
+/// The daemon's view of itself. It is known even while the reader is stuck.
+#[derive(Clone, Debug, Default)]
+pub struct Health {
+    /// The first files are open and the state has been saved once.
+    pub ready: bool,
+    /// The reader has neither died nor stuck.
+    pub reading: bool,
+    /// Why the last attempt to save the state failed.
+    pub save_error: Option<String>,
+    pub save_failures: u64,
+    /// Why the last reload was refused.
+    pub reload_error: Option<String>,
+}
+
+/// What the HTTP routes ask of the daemon.
+pub trait Observed: Send + Sync + 'static {
+    /// A fresh snapshot, or the last one if the reader does not answer in time.
+    fn snapshot(&self) -> impl Future<Output = Arc<Snapshot>> + Send;
+    fn health(&self) -> Health;
+}

@@ -1,0 +1,5 @@
+//! Where the bytes come from.
+
+mod status;
+
+pub use status::{SourceStatus, Sources};
