@@ -1,5 +1,12 @@
 //! Tells the world: metrics, alerts, the status page and the reports.
 
+pub mod alert;
+mod credentials;
+pub mod http;
+mod labels;
+mod metrics;
+#[cfg(test)]
+pub mod samples;
 mod snapshot;
 pub mod view;
 

@@ -1,0 +1,20 @@
+//! Whether a planned upgrade is under way.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use crate::time::Time;
+
+#[derive(Clone, Default)]
+pub struct Mute {
+    pub until: Option<Time>,
+    pub file: Option<PathBuf>,
+}
+
+impl Mute {
+    /// A file that cannot be seen mutes nothing: in doubt, alert.
+    pub fn is_on(&self) -> bool {
+        self.until.is_some_and(|until| Time::from(SystemTime::now()) < until)
+            || self.file.as_ref().is_some_and(|file| file.exists())
+    }
+}

@@ -1,0 +1,139 @@
+//! Turns the delivery settings into receivers. All that can be wrong with them fails here.
+
+use std::collections::BTreeSet;
+
+use reqwest::Url;
+
+use super::alertmanager::Alertmanager;
+use super::endpoint::{Endpoint, EndpointError};
+use super::heartbeat::{self, Heartbeat};
+use super::mute::Mute;
+use super::protocol::Protocol;
+use super::slack::Slack;
+use super::webhook::Webhook;
+use super::wording::Voice;
+use crate::recognize::{Hash, Level};
+use crate::settings::{DeliverySettings, HeartbeatSettings, ReceiverSettings};
+
+/// Each has its series in `/metrics`, which is bounded.
+pub const MAX_RECEIVERS: usize = 32;
+
+/// The default is none.
+#[derive(Default)]
+pub struct Receivers {
+    pub(super) each: Vec<Receiver>,
+    pub(super) heartbeat: Option<Heartbeat<Endpoint>>,
+    pub(super) mute: Mute,
+}
+
+pub struct Receiver<T = Endpoint> {
+    /// Its name in the ledger.
+    pub account: String,
+    pub protocol: &'static dyn Protocol,
+    pub transport: T,
+    pub voice: Voice,
+    pub min_severity: Level,
+    pub mute: Mute,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReceiverError {
+    #[error("receiver {name}: {reason}")]
+    Endpoint { name: String, reason: EndpointError },
+    #[error("receiver {0:?}: give each receiver a name of its own")]
+    UnclearName(String),
+    #[error("receiver {0} has the URL of an earlier one: remove it, or give it a name")]
+    Repeated(String),
+    #[error("there are more than {MAX_RECEIVERS} receivers")]
+    TooMany,
+    #[error(
+        "the external URL must look like https://cp1.example.com:10280, with no login, query or fragment"
+    )]
+    ExternalUrl,
+}
+
+impl Receivers {
+    pub fn load(
+        settings: &DeliverySettings,
+        node: &str,
+        external_url: Option<&str>,
+    ) -> Result<Self, ReceiverError> {
+        let kinds: [(&'static dyn Protocol, _); 3] = [
+            (&Alertmanager, &settings.alertmanager),
+            (&Webhook, &settings.webhook),
+            (&Slack, &settings.slack),
+        ];
+        if kinds.iter().map(|(_, listed)| listed.len()).sum::<usize>() > MAX_RECEIVERS {
+            return Err(ReceiverError::TooMany);
+        }
+        let external_url = external_url.map(parse_external_url).transpose()?;
+        let mute = Mute { until: settings.mute_until, file: settings.mute_file.clone() };
+
+        let mut each = Vec::new();
+        for (protocol, listed) in kinds {
+            for (settings, position) in listed.iter().zip(1..) {
+                let name = settings.name.clone().unwrap_or_else(|| format!("{}-{position}", protocol.kind()));
+                let mut transport = endpoint(&name, settings)?;
+                protocol.complete(&mut transport.url);
+                each.push(Receiver {
+                    account: account(protocol, &transport.url, settings),
+                    protocol,
+                    transport,
+                    voice: Voice {
+                        receiver: name,
+                        node: node.to_owned(),
+                        external_url: external_url.clone(),
+                        log_text: settings.log_text,
+                    },
+                    min_severity: settings.min_severity,
+                    mute: mute.clone(),
+                });
+            }
+        }
+        let heartbeat = settings.heartbeat.as_ref().map(load_heartbeat).transpose()?;
+        Self { each, heartbeat, mute }.distinct()
+    }
+
+    /// As logs and metrics call them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let receivers = self.each.iter().map(|receiver| receiver.voice.receiver.as_str());
+        receivers.chain(self.heartbeat.as_ref().map(|_| heartbeat::NAME))
+    }
+
+    fn distinct(self) -> Result<Self, ReceiverError> {
+        let mut names = BTreeSet::new();
+        if let Some(name) = self.names().find(|&name| name.is_empty() || !names.insert(name)) {
+            return Err(ReceiverError::UnclearName(name.to_owned()));
+        }
+        let mut accounts = BTreeSet::new();
+        if let Some(repeated) = self.each.iter().find(|receiver| !accounts.insert(&receiver.account)) {
+            return Err(ReceiverError::Repeated(repeated.voice.receiver.clone()));
+        }
+        Ok(self)
+    }
+}
+
+fn endpoint(name: &str, settings: &ReceiverSettings) -> Result<Endpoint, ReceiverError> {
+    Endpoint::load(settings).map_err(|reason| ReceiverError::Endpoint { name: name.to_owned(), reason })
+}
+
+fn load_heartbeat(settings: &HeartbeatSettings) -> Result<Heartbeat<Endpoint>, ReceiverError> {
+    let transport = endpoint(heartbeat::NAME, &settings.receiver())?;
+    Ok(Heartbeat { transport, interval: settings.interval.duration() })
+}
+
+/// Survives a new position or password. A new address is someone who has been told nothing.
+fn account(protocol: &dyn Protocol, url: &Url, settings: &ReceiverSettings) -> String {
+    let address =
+        Hash::of(url.origin().ascii_serialization()).and(url.path()).and(url.query().unwrap_or_default());
+    format!("{}-{}", protocol.kind(), address.and(settings.name.as_deref().unwrap_or_default()))
+}
+
+fn parse_external_url(text: &str) -> Result<Url, ReceiverError> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().or(url.query()).or(url.fragment()).is_none()
+    };
+    Url::parse(text).ok().filter(is_plain).ok_or(ReceiverError::ExternalUrl)
+}

@@ -1,0 +1,104 @@
+//! What each path answers.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use hyper::header::{self, HeaderName, HeaderValue};
+use hyper::{Method, StatusCode};
+
+use super::access::Admission;
+use crate::export::alert::DeliveryStats;
+use crate::export::view::page;
+use crate::export::{Observed, metrics};
+
+type Response = hyper::Response<String>;
+
+const JSON: &str = "application/json";
+
+pub struct Routes<D> {
+    pub daemon: Arc<D>,
+    pub deliveries: DeliveryStats,
+    pub node: String,
+}
+
+impl<D: Observed> Routes<D> {
+    pub async fn respond(&self, method: &Method, path: &str, admission: Admission) -> Response {
+        if method != Method::GET && method != Method::HEAD {
+            return with(plain(StatusCode::METHOD_NOT_ALLOWED, "use GET"), header::ALLOW, "GET, HEAD");
+        }
+        match (path, admission) {
+            ("/healthz", _) => probe(self.daemon.health().reading, "the reader has died or stuck"),
+            ("/readyz", _) => probe(self.daemon.health().ready, "starting"),
+            ("/metrics", _) => {
+                let snapshot = self.daemon.snapshot().await;
+                let (health, deliveries) = (self.daemon.health(), self.deliveries.read());
+                rendered(
+                    prometheus::TEXT_FORMAT,
+                    metrics::render(&snapshot, &health, &deliveries, &self.node),
+                )
+            }
+            // Every path below, and any that is added later, is closed to strangers.
+            (_, Admission::NeedsToken) => {
+                let text = "send the token as a bearer token, or as the password of any user";
+                with(
+                    plain(StatusCode::UNAUTHORIZED, text),
+                    header::WWW_AUTHENTICATE,
+                    "Basic realm=\"klogwatch\"",
+                )
+            }
+            (_, Admission::Refused) => plain(
+                StatusCode::FORBIDDEN,
+                "this page quotes logs: open it on the node as localhost, or set token_file under [listener]",
+            ),
+            ("/", _) => {
+                let html = page::html(&*self.daemon.snapshot().await, &self.node);
+                let response = response(StatusCode::OK, "text/html; charset=utf-8", html);
+                with(response, header::CONTENT_SECURITY_POLICY, page::content_security_policy())
+            }
+            ("/api/v1/report", _) => {
+                rendered(JSON, serde_json::to_string(&self.daemon.snapshot().await.report))
+            }
+            ("/api/v1/sources", _) => {
+                rendered(JSON, serde_json::to_string(&self.daemon.snapshot().await.sources))
+            }
+            _ => plain(
+                StatusCode::NOT_FOUND,
+                "try /, /metrics, /healthz, /readyz, /api/v1/report or /api/v1/sources",
+            ),
+        }
+    }
+}
+
+fn probe(passes: bool, otherwise: &str) -> Response {
+    if passes { plain(StatusCode::OK, "ok") } else { plain(StatusCode::SERVICE_UNAVAILABLE, otherwise) }
+}
+
+fn rendered(content_type: &'static str, body: Result<String, impl Display>) -> Response {
+    match body {
+        Ok(body) => response(StatusCode::OK, content_type, body),
+        Err(error) => plain(StatusCode::INTERNAL_SERVER_ERROR, &error.to_string()),
+    }
+}
+
+fn plain(status: StatusCode, line: &str) -> Response {
+    response(status, "text/plain; charset=utf-8", format!("{line}\n"))
+}
+
+fn response(status: StatusCode, content_type: &'static str, mut body: String) -> Response {
+    // A slow client keeps the whole allocation alive.
+    body.shrink_to_fit();
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    headers.into_iter().fold(response, |response, (name, value)| with(response, name, value))
+}
+
+fn with(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+    response
+}

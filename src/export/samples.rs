@@ -1,0 +1,49 @@
+//! Made-up findings for the tests of what exports them.
+
+use crate::engine::report::Incident;
+use crate::recognize::{Hash, Level};
+use crate::source::SourceStatus;
+use crate::time::{Span, Time};
+
+/// Is in every field of a sample incident that holds log text.
+pub const LOG_TEXT: &str = "from-the-log";
+
+/// Open, and five minutes old.
+pub fn incident(id: u64, cause: &str, severity: Level) -> Incident {
+    let now = Time::from(std::time::SystemTime::now());
+    Incident {
+        id: Hash(id),
+        cause: Some(cause.into()),
+        severity,
+        current_severity: severity,
+        title: format!("Title of {cause}").into(),
+        summary: format!("summary {LOG_TEXT}").into(),
+        culprit: Some(LOG_TEXT.into()),
+        culprit_id: None,
+        advice: vec!["Run `df -h`.".into()],
+        fix: Some(format!("fix {LOG_TEXT}").into()),
+        sample: format!("sample {LOG_TEXT}").into(),
+        component: "etcd".into(),
+        pattern: Some(Hash(7)),
+        components: vec!["etcd".into()],
+        storms: Vec::new(),
+        count: 21,
+        started_at: now - Span::minutes(5),
+        detected_at: now - Span::minutes(4),
+        last_seen: now,
+        ended_at: None,
+    }
+}
+
+pub fn ended(incident: Incident) -> Incident {
+    Incident { ended_at: Some(incident.last_seen), ..incident }
+}
+
+pub fn source(name: &str, error: Option<&str>) -> SourceStatus {
+    SourceStatus {
+        name: name.into(),
+        component: "etcd".into(),
+        lag_bytes: 0,
+        error: error.map(str::to_owned),
+    }
+}
