@@ -1,5 +1,7 @@
 //! klogwatch follows Kubernetes control-plane logs and raises one incident that names the root cause.
 
+mod cli;
+mod daemon;
 mod engine;
 mod export;
 mod recognize;

@@ -173,7 +173,9 @@ impl FromStr for Span {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
         let micros = text.parse::<SignedDuration>().ok().and_then(|span| span.as_micros().try_into().ok());
-        micros.map(Self).ok_or_else(|| format!("{text:?} is not a duration such as \"90s\", \"15m\" or \"2h\""))
+        micros
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not a duration such as \"90s\", \"15m\" or \"2h\""))
     }
 }
 

@@ -1,0 +1,3 @@
+//! Wires the stages into a running daemon.
+
+mod systemd;
