@@ -53,7 +53,7 @@ fn text(notice: &Notice, situation: &Situation) -> String {
                     format!("Resolved after {}", length(former, *at))
                 }
                 Some(incident) => format!("Lowered to {}", incident.current_severity),
-                None => "No longer an incident of its own".to_owned(),
+                None => "Over, or now part of another incident".to_owned(),
             };
             (former, vec![headline(&state, former)])
         }

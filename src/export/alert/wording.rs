@@ -10,6 +10,8 @@ use crate::export::labels;
 use crate::recognize::{Hash, Level};
 
 pub const ALERT_NAME: &str = "KlogErrorStorm";
+/// Of an incident that is no longer listed, nothing more is known.
+const GONE: &str = "is over, or has become part of another";
 
 pub type Annotations = BTreeMap<&'static str, String>;
 
@@ -48,7 +50,8 @@ impl Voice {
             }
             None => {
                 annotations.insert("summary", alert.title.to_string());
-                annotations.insert("description", "This is no longer an incident of its own.".to_owned());
+                let fate = if incident.is_some() { "now has another cause" } else { GONE };
+                annotations.insert("description", format!("This incident {fate}."));
             }
         }
         annotations

@@ -43,7 +43,7 @@ pub async fn serve(
     deliveries: DeliveryStats,
     node: String,
 ) {
-    let routes = Arc::new(Routes { daemon, deliveries, node });
+    let routes = Arc::new(Routes::new(daemon, deliveries, node));
     let connections = Connections::default();
     let mut failing = false;
     loop {

@@ -5,23 +5,29 @@ use std::sync::Arc;
 
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Method, StatusCode};
+use tokio::sync::Mutex;
 
 use super::access::Admission;
 use crate::export::alert::DeliveryStats;
 use crate::export::view::page;
-use crate::export::{Observed, metrics};
+use crate::export::{Observed, Snapshot, metrics};
 
 type Response = hyper::Response<String>;
 
 const JSON: &str = "application/json";
 
 pub struct Routes<D> {
-    pub daemon: Arc<D>,
-    pub deliveries: DeliveryStats,
-    pub node: String,
+    daemon: Arc<D>,
+    deliveries: DeliveryStats,
+    node: String,
+    turn: Mutex<()>,
 }
 
 impl<D: Observed> Routes<D> {
+    pub fn new(daemon: Arc<D>, deliveries: DeliveryStats, node: String) -> Self {
+        Self { daemon, deliveries, node, turn: Mutex::new(()) }
+    }
+
     pub async fn respond(&self, method: &Method, path: &str, admission: Admission) -> Response {
         if method != Method::GET && method != Method::HEAD {
             return with(plain(StatusCode::METHOD_NOT_ALLOWED, "use GET"), header::ALLOW, "GET, HEAD");
@@ -30,7 +36,7 @@ impl<D: Observed> Routes<D> {
             ("/healthz", _) => probe(self.daemon.health().reading, "the reader has died or stuck"),
             ("/readyz", _) => probe(self.daemon.health().ready, "starting"),
             ("/metrics", _) => {
-                let snapshot = self.daemon.snapshot().await;
+                let snapshot = self.snapshot().await;
                 let (health, deliveries) = (self.daemon.health(), self.deliveries.read());
                 rendered(
                     prometheus::TEXT_FORMAT,
@@ -51,21 +57,26 @@ impl<D: Observed> Routes<D> {
                 "this page quotes logs: open it on the node as localhost, or set token_file under [listener]",
             ),
             ("/", _) => {
-                let html = page::html(&*self.daemon.snapshot().await, &self.node);
+                let html = page::html(&*self.snapshot().await, &self.node);
                 let response = response(StatusCode::OK, "text/html; charset=utf-8", html);
                 with(response, header::CONTENT_SECURITY_POLICY, page::content_security_policy())
             }
-            ("/api/v1/report", _) => {
-                rendered(JSON, serde_json::to_string(&self.daemon.snapshot().await.report))
-            }
-            ("/api/v1/sources", _) => {
-                rendered(JSON, serde_json::to_string(&self.daemon.snapshot().await.sources))
-            }
+            ("/api/v1/report", _) => rendered(JSON, serde_json::to_string(&self.snapshot().await.report)),
+            ("/api/v1/sources", _) => rendered(JSON, serde_json::to_string(&self.snapshot().await.sources)),
             _ => plain(
                 StatusCode::NOT_FOUND,
                 "try /, /metrics, /healthz, /readyz, /api/v1/report or /api/v1/sources",
             ),
         }
+    }
+
+    /// Clients that waited together go on one by one. Between two renderings, probes are answered
+    /// and evicted connections free their responses.
+    async fn snapshot(&self) -> Arc<Snapshot> {
+        let snapshot = self.daemon.snapshot().await;
+        let _turn = self.turn.lock().await;
+        tokio::task::yield_now().await;
+        snapshot
     }
 }
 
