@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::engine::report::{Incident, Report, Storm};
+use crate::engine::report::{Incident, Report, Storm, StormKind};
 use crate::recognize::Hash;
 use crate::time::{Span, Time};
 
@@ -50,15 +50,12 @@ pub struct Link<'a> {
     pub history: Vec<u32>,
 }
 
-impl Link<'_> {
-    /// The cause's id, or the best that can be said without one.
-    pub fn label(&self) -> &str {
-        use crate::engine::report::StormKind::{CrashLoop, Surge};
-        match &self.storm.cause {
-            Some(cause) => cause,
-            None if matches!(self.storm.kind, CrashLoop | Surge) => self.storm.kind.as_str(),
-            None => "unknown cause",
-        }
+/// A storm's cause, or the best that can be said without one.
+pub fn label(storm: &Storm) -> &str {
+    match &storm.cause {
+        Some(cause) => cause,
+        None if matches!(storm.kind, StormKind::CrashLoop | StormKind::Surge) => storm.kind.as_str(),
+        None => "unknown cause",
     }
 }
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::advice::{Piece, pieces};
-use super::cascade::{Cascade, Role, Storms};
+use super::cascade::{Cascade, Role, Storms, label};
 use super::outline::{Outline, course};
 use super::printable::{printable, printable_lines};
 use super::text::clip;
@@ -55,7 +55,7 @@ fn cascade(cascade: &Cascade) -> String {
             Role::Root => ("**root**", began),
             role => (role.as_str(), format!("{began} ({})", words::offset(link.offset))),
         };
-        let (component, cause) = (cell(&link.storm.component), cell(link.label()));
+        let (component, cause) = (cell(&link.storm.component), cell(label(link.storm)));
         table += &format!("\n| {role} | {component} | {cause} | {began} | {} |", words::number(link.count));
     }
     table + &more(cascade.omitted)

@@ -3,7 +3,7 @@
 use super::layout::{Ink, Style, clip, fold, pad, widest};
 use super::sparkline::{NOTHING, sparkline};
 use crate::engine::report::{Incident, Pattern, Timeline};
-use crate::export::view::cascade::{Cascade, Role};
+use crate::export::view::cascade::{Cascade, Role, label};
 use crate::export::view::outline::is_same_fault;
 use crate::export::view::words;
 use crate::recognize::Level;
@@ -19,7 +19,7 @@ pub fn cascade(cascade: &Cascade, timeline: Option<&Timeline>, level: Level, sty
     let links = &cascade.links;
     let role_width = widest(links.iter().map(|link| link.role.as_str()));
     let name_width = widest(links.iter().map(|link| &link.storm.component)).min(MAX_NAME_WIDTH);
-    let label_width = widest(links.iter().map(|link| link.label())).min(MAX_NAME_WIDTH);
+    let label_width = widest(links.iter().map(|link| label(link.storm))).min(MAX_NAME_WIDTH);
     let offset_width = widest(links.iter().map(|link| words::offset(link.offset)));
     let count_width = widest(links.iter().map(|link| words::number(link.count)));
 
@@ -40,14 +40,14 @@ pub fn cascade(cascade: &Cascade, timeline: Option<&Timeline>, level: Level, sty
             _ => (Ink::Plain, Ink::Plain),
         };
         let names = if stacked {
-            let names = format!("{} in {}", link.label(), link.storm.component);
+            let names = format!("{} in {}", label(link.storm), link.storm.component);
             format!(
                 "{}\n{}",
                 style.paint(ink, &clip(&names, style.columns() - indent - 1)),
                 " ".repeat(indent)
             )
         } else {
-            let names = [pad(&link.storm.component, name_width), pad(link.label(), label_width)];
+            let names = [pad(&link.storm.component, name_width), pad(label(link.storm), label_width)];
             style.paint(ink, &names.join("  "))
         };
         let offset = if link.role == Role::Root { String::new() } else { words::offset(link.offset) };
