@@ -8,6 +8,8 @@ pub mod markdown;
 mod outline;
 pub mod page;
 mod printable;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod words;
 

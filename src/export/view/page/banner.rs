@@ -67,14 +67,15 @@ impl Banner {
             None => (State::Quiet, "All quiet".into()),
         };
         let detail = match state {
-            State::Blind => "The control plane may be broken, and no alert would be sent.".into(),
+            State::Blind => "If the control plane broke now, klogwatch would not know.".into(),
             _ => coverage(snapshot),
         };
         let last_incident = past.iter().find(|incident| incident.severity > Level::Info);
-        let last_incident = last_incident.filter(|_| matches!(state, State::Quiet | State::Unsure)).map(|it| {
-            let ago = words::duration(snapshot.taken_at - it.last_seen);
-            (it.id, format!("{}, until {ago} ago", printable(&it.title)))
-        });
+        let last_incident =
+            last_incident.filter(|_| matches!(state, State::Quiet | State::Unsure)).map(|it| {
+                let ago = words::duration(snapshot.taken_at - it.last_seen);
+                (it.id, format!("{}, until {ago} ago", printable(&it.title)))
+            });
         Self { state, headline, detail, doubts, last_incident }
     }
 
@@ -97,7 +98,9 @@ fn coverage(snapshot: &Snapshot) -> String {
     let (logs, lines) = (words::count(readable as u64, "log"), words::count(snapshot.report.lines, "line"));
     match snapshot.report.last_seen.map(|last| (snapshot.taken_at - last).max(Span::ZERO)) {
         None => format!("Following {logs}. Read {lines}."),
-        Some(age) if age < Span::seconds(5) => format!("Following {logs}. Read {lines}, the latest just now."),
+        Some(age) if age < Span::seconds(5) => {
+            format!("Following {logs}. Read {lines}, the latest just now.")
+        }
         Some(age) => format!("Following {logs}. Read {lines}, the latest {} ago.", words::duration(age)),
     }
 }
@@ -116,7 +119,8 @@ fn doubts(sources: &Sources) -> Vec<String> {
     });
     let unmatched = sources.unmatched.iter().map(|glob| format!("No file matches {glob}."));
     let mut reasons = errors.chain(unmatched);
-    let mut doubts: Vec<String> = reasons.by_ref().take(MAX_REASONS).map(|it| printable(&it).into()).collect();
+    let mut doubts: Vec<String> =
+        reasons.by_ref().take(MAX_REASONS).map(|it| printable(&it).into()).collect();
     if let more @ 1.. = reasons.count() {
         doubts.push(format!("And {} more.", words::number(more as u64)));
     }

@@ -57,6 +57,9 @@ mod tests {
 
     #[test]
     fn one_event_beside_a_flood_has_a_bar() {
-        assert_eq!(bars([1, 0, 1_000_000].into_iter(), 1_000_000), "M0.1 100v-6h.8V100zM2.1 100v-100h.8V100z");
+        assert_eq!(
+            bars([1, 0, 1_000_000].into_iter(), 1_000_000),
+            "M0.1 100v-6h.8V100zM2.1 100v-100h.8V100z"
+        );
     }
 }

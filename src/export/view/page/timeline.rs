@@ -168,7 +168,8 @@ impl Axis {
     fn mark(&self, storm: &Storm, level: Option<Level>) -> Mark {
         let x = self.percent(storm.started_at).min(100.0 - LEAST_MARK_WIDTH);
         let width = (self.percent(storm.last_seen) - x).max(LEAST_MARK_WIDTH);
-        let (period, events) = (words::period(storm.started_at, storm.last_seen), words::count(storm.count, "event"));
+        let (period, events) =
+            (words::period(storm.started_at, storm.last_seen), words::count(storm.count, "event"));
         let note = format!("{}\n{period}, {events}", printable(&storm.summary));
         Mark { x: format!("{x:.2}%"), width: format!("{width:.2}%"), level, note }
     }
@@ -187,7 +188,8 @@ impl Axis {
             };
             Tick { x: format!("{:.2}%", self.percent(time)), label: words::formatted(time, format) }
         };
-        let times = (0..=MAX_TICKS).map(|index| Time::from_seconds((self.start.seconds() / gap + index + 1) * gap));
+        let times =
+            (0..=MAX_TICKS).map(|index| Time::from_seconds((self.start.seconds() / gap + index + 1) * gap));
         times.filter(|&time| (4.0..96.0).contains(&self.percent(time))).map(tick).collect()
     }
 }

@@ -144,26 +144,29 @@ pub fn pad(text: &str, width: usize) -> String {
     text + &fill
 }
 
-/// Log text in at most `rows` rows of `width` columns. Its middle goes first: a chain of Go errors
-/// ends with the reason.
+/// Log text in at most `rows` rows of `width` columns, broken at spaces where that wastes little.
 pub(super) fn fold(text: &str, width: usize, rows: usize) -> Vec<String> {
-    let text = printable(text);
-    let text = elide(&text.split_whitespace().collect::<Vec<_>>().join(" "), width * rows);
+    let text = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let (mut rest, mut folded) = (text.as_str(), Vec::new());
-    while !rest.is_empty() {
-        let (row, tail) = split_at_column(rest, width.max(2));
-        folded.push(row.trim_end().into());
-        rest = tail;
+    while folded.len() + 1 < rows && rest.width() > width {
+        let full = split_at_column(rest, width).0;
+        let row =
+            full.rsplit_once(' ').map(|(row, _)| row).filter(|row| row.width() > width / 2).unwrap_or(full);
+        folded.push(row.into());
+        rest = rest[row.len()..].trim_start();
     }
+    folded.push(elide(rest, width));
     folded
 }
 
-/// Printable `text`, with as much of its middle left out as makes it fit.
-fn elide(text: &str, width: usize) -> String {
+/// `text`, made printable and cut to `width` columns. Its middle goes, since a chain of Go errors
+/// ends with the reason.
+pub(super) fn elide(text: &str, width: usize) -> String {
+    let text = printable(text);
     if text.width() <= width {
         return text.into();
     }
-    let head = split_at_column(text, width / 2).0;
+    let head = split_at_column(&text, width * 2 / 5).0;
     let mut room = width.saturating_sub(head.width() + 1);
     let overflows = |character: char| match room.checked_sub(character.width().unwrap_or(0)) {
         Some(left) => {
@@ -211,6 +214,7 @@ mod tests {
 
     #[test]
     fn a_long_line_keeps_both_ends() {
-        assert_eq!(fold("failed to list pods: dial tcp: refused", 8, 2), ["failed t", "…refused"]);
+        let rows = fold("failed to list pods: dial tcp 10.0.0.1: refused", 15, 2);
+        assert_eq!(rows, ["failed to list", "pods: … refused"]);
     }
 }

@@ -6,7 +6,7 @@ mod tables;
 
 use std::sync::Arc;
 
-pub use layout::{Ink, Style, clip, pad, wrap};
+pub use layout::{Ink, Style, clip, wrap};
 use layout::{fold, wrap_in};
 
 use super::cascade::Storms;

@@ -1,6 +1,6 @@
 //! The parts of the terminal report that have columns.
 
-use super::layout::{Ink, Style, clip, fold, pad, widest};
+use super::layout::{Ink, Style, clip, elide, pad, widest};
 use super::sparkline::{NOTHING, sparkline};
 use crate::engine::report::{Incident, Pattern, Timeline};
 use crate::export::view::cascade::{Cascade, Role, label};
@@ -131,7 +131,7 @@ pub fn patterns(patterns: &[&Pattern], style: Style) -> String {
         table += &format!(
             "  {:>count_width$}  {}\n  {:count_width$}  {}\n",
             words::number(pattern.count),
-            fold(&pattern.template, room, 1).first().map_or("", String::as_str),
+            elide(&pattern.template, room),
             "",
             style.paint(Ink::Faint, &clip(&format!("{} in {}", pattern.severity, origin.join(", ")), room)),
         );

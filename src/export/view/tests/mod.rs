@@ -1,0 +1,6 @@
+//! Whole reports in each of the three views.
+
+mod markdown;
+mod page;
+mod reports;
+mod text;
