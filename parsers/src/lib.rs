@@ -1,5 +1,71 @@
-//! Turns the bytes of a log into events.
+//! Turns the bytes of a Kubernetes log into events: klog, its wrappers and its neighbours.
+//!
+//! A [`Decoder`] takes bytes, cut anywhere, and hands out [`Event`]s that borrow from them. The
+//! format is found line by line. There is no I/O and no clock here.
+//!
+//! ```
+//! use klogwatch_parsers::{Decoder, Severity};
+//!
+//! let log = b"E0307 09:15:02.004211       1 sync.go:52] \"Sync failed\" err=\"gave up\"\n";
+//! let mut seen = Vec::new();
+//! Decoder::default().feed(log, &mut |event| {
+//!     seen.push((event.severity, event.body.gist().message.to_string()));
+//! });
+//! assert_eq!(seen, [(Severity::Error, "Sync failed".to_owned())]);
+//! ```
 
+#![warn(missing_docs)]
+
+mod ansi;
+mod body;
+mod decoder;
+mod entries;
+mod event;
+mod format;
+mod json;
+mod lines;
+mod pairs;
+mod paste;
+mod pieces;
 mod severity;
+mod stamp;
+mod text;
+mod wrapper;
 
+pub use body::{Body, Gist};
+pub use decoder::Decoder;
+pub use event::{Event, Format, Source};
+pub use paste::split_paste;
 pub use severity::Severity;
+pub use stamp::Stamp;
+pub use text::Text;
+
+/// An entry is cut at this length, and marked as cut.
+pub const MAX_ENTRY_BYTES: usize = 1 << 20;
+
+/// JSON or brackets nested deeper than this are plain text.
+const MAX_DEPTH: usize = 64;
+
+/// Errors carry nothing: a line that is not in one format is simply tried as the next.
+type Parsed<'a, T> = nom::IResult<&'a [u8], T, ()>;
+
+/// Appends as much of `more` as an entry may hold, and says whether any was left out.
+fn append_up_to_limit(entry: &mut Vec<u8>, more: &[u8]) -> bool {
+    let room = MAX_ENTRY_BYTES.saturating_sub(entry.len());
+    entry.extend_from_slice(&more[..more.len().min(room)]);
+    more.len() > room
+}
+
+/// Cuts an entry down to a length that still shows what it is, and says whether it was longer.
+fn shed(entry: &mut Vec<u8>) -> bool {
+    const KEPT_BYTES: usize = 1024;
+    let longer = entry.len() > KEPT_BYTES;
+    entry.truncate(KEPT_BYTES);
+    entry.shrink_to_fit();
+    longer
+}
+
+/// Tabs are left alone: they mark the lines that continue an entry.
+fn without_indent(line: &[u8]) -> &[u8] {
+    &line[line.iter().take_while(|&&byte| byte == b' ').count()..]
+}

@@ -1,0 +1,155 @@
+//! From the bytes of one source to its events: lines, then wrappers, then entries.
+
+use memchr::memchr;
+
+use crate::entries::{Entries, Envelope, Held};
+use crate::lines::{Lines, Place};
+use crate::pieces::Pieces;
+use crate::wrapper::{self, Layer};
+use crate::{Event, Stamp, ansi, without_indent};
+
+/// Wrappers beyond this many are left on the line.
+const MAX_WRAPPERS: usize = 6;
+/// With more streams in mid-entry than this, the oldest entry is ended.
+const MAX_HELD: usize = 64;
+/// An entry is ended once this much of other streams has gone by since its last line.
+const MAX_OVERTAKEN_BYTES: u64 = 8 << 20;
+
+/// Decodes one source. The events are the same wherever the input is cut.
+#[derive(Debug, Default)]
+pub struct Decoder {
+    lines: Lines,
+    assembler: Assembler,
+}
+
+impl Decoder {
+    /// Emits every entry that these bytes complete.
+    pub fn feed(&mut self, bytes: &[u8], emit: &mut impl FnMut(&Event<'_>)) {
+        self.lines.feed(bytes, |line, place| self.assembler.add(line, place, emit));
+    }
+
+    /// Emits the entries that wait for more lines. A line still waits for its newline.
+    pub fn flush(&mut self, emit: &mut impl FnMut(&Event<'_>)) {
+        self.assembler.end_while(|_, _| true, emit);
+    }
+
+    /// Emits everything that is left: the input has ended.
+    pub fn finish(&mut self, emit: &mut impl FnMut(&Event<'_>)) {
+        self.lines.finish(|line, place| self.assembler.add(line, place, emit));
+        self.flush(emit);
+    }
+
+    /// The number of whole lines so far.
+    pub fn lines(&self) -> u64 {
+        self.lines.count
+    }
+
+    /// How far back, in bytes, the oldest unfinished entry starts. Feeding those bytes to a new
+    /// decoder, and dropping its events, brings it to where this one is.
+    pub fn unfinished_bytes(&self) -> u64 {
+        let starts = self.assembler.held().map(|held| held.envelope().place.offset);
+        starts.chain(self.lines.unfinished_since()).min().map_or(0, |start| self.lines.fed - start)
+    }
+
+    /// The memory that unfinished entries take.
+    pub fn held_bytes(&self) -> usize {
+        self.lines.held_bytes() + self.assembler.held().map(|held| held.text.capacity()).sum::<usize>()
+    }
+
+    /// Cuts every unfinished entry to 1 KiB, to free memory. Each still becomes one event.
+    pub fn shed(&mut self) {
+        self.lines.shed();
+        self.assembler.pieces.0.iter_mut().for_each(Held::shed);
+        self.assembler.entries.shed();
+    }
+}
+
+#[derive(Debug, Default)]
+struct Assembler {
+    pieces: Pieces,
+    entries: Entries,
+    /// Buffers for unescaped text: one is in use for each wrapper that is being taken off.
+    spare: Vec<Vec<u8>>,
+}
+
+impl Assembler {
+    #[inline]
+    fn add(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        self.uncolour(line, &Envelope { place, ..Envelope::default() }, 0, emit);
+        if self.held().next().is_some() {
+            let is_stale = |held: &Held| place.offset - held.last_offset > MAX_OVERTAKEN_BYTES;
+            self.end_while(|held, count| count > MAX_HELD || is_stale(held), emit);
+        }
+    }
+
+    #[inline]
+    fn uncolour(&mut self, line: &[u8], envelope: &Envelope<'_>, depth: usize, emit: &mut impl FnMut(&Event<'_>)) {
+        if memchr(ansi::ESCAPE, line).is_none() {
+            return self.unwrap(line, envelope, depth, emit);
+        }
+        self.with_buffer(|this, buffer| {
+            ansi::strip(line, buffer);
+            this.unwrap(buffer, envelope, depth, emit);
+        });
+    }
+
+    fn unwrap(&mut self, line: &[u8], outer: &Envelope<'_>, depth: usize, emit: &mut impl FnMut(&Event<'_>)) {
+        let Some(layer) = wrapper::peel(without_indent(line)).filter(|_| depth < MAX_WRAPPERS) else {
+            return self.entries.add(line, outer, emit);
+        };
+        let envelope = inside(outer, &layer);
+        let is_whole = !layer.partial && self.pieces.position(envelope.stream).is_none();
+        if is_whole && layer.content.is_verbatim() {
+            return self.unwrap(layer.content.raw(), &envelope, depth + 1, emit);
+        }
+        self.with_buffer(|this, buffer| {
+            let content = layer.content.decode(buffer);
+            if is_whole {
+                return this.uncolour(content, &envelope, depth + 1, emit);
+            }
+            let position = this.pieces.add(content, &envelope);
+            if !layer.partial {
+                let line = this.pieces.0.remove(position);
+                this.uncolour(&line.text, &line.envelope(), depth + 1, emit);
+            }
+        });
+    }
+
+    fn with_buffer(&mut self, work: impl FnOnce(&mut Self, &mut Vec<u8>)) {
+        const KEPT_BYTES: usize = 4096;
+        let mut buffer = self.spare.pop().unwrap_or_default();
+        work(self, &mut buffer);
+        buffer.clear();
+        buffer.shrink_to(KEPT_BYTES);
+        self.spare.push(buffer);
+    }
+
+    /// Ends the oldest unfinished line or entry for as long as `due(it, how many there are)` holds.
+    fn end_while(&mut self, due: impl Fn(&Held, usize) -> bool, emit: &mut impl FnMut(&Event<'_>)) {
+        while self.pieces.0.first().is_some_and(|oldest| due(oldest, self.pieces.0.len())) {
+            let line = self.pieces.0.remove(0);
+            self.uncolour(&line.text, &line.envelope(), MAX_WRAPPERS, emit);
+        }
+        while self.entries.held().next().is_some_and(|oldest| due(oldest, self.entries.held().len())) {
+            self.entries.close(0, emit);
+        }
+    }
+
+    #[inline]
+    fn held(&self) -> impl Iterator<Item = &Held> {
+        self.pieces.0.iter().chain(self.entries.held())
+    }
+}
+
+/// The outermost time with a zone wins, and the innermost name.
+#[inline]
+fn inside<'a>(outer: &Envelope<'a>, layer: &Layer<'a>) -> Envelope<'a> {
+    let stamp = match (outer.stamp, layer.stamp) {
+        (None, inner) | (Some(Stamp::Local { .. }), inner @ Some(Stamp::Instant(_))) => inner,
+        (outer, _) => outer,
+    };
+    let stream = layer.stream.iter().fold(outer.stream, |hash, &byte| hash.wrapping_mul(131) ^ u64::from(byte));
+    Envelope { place: outer.place, stamp, component: layer.component.or(outer.component), stream }
+}

@@ -1,0 +1,57 @@
+//! The headers of log lines, one module a format.
+
+mod audit;
+mod bracketed;
+pub(crate) mod calico;
+mod capnslog;
+pub(crate) mod console;
+pub(crate) mod go;
+pub(crate) mod json;
+pub(crate) mod klog;
+pub(crate) mod logfmt;
+
+use crate::{Body, Format, Severity, Source, Stamp};
+
+/// A line whose header has been read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Line<'a> {
+    pub(crate) stamp: Option<Stamp>,
+    pub(crate) severity: Severity,
+    pub(crate) source: Option<Source<'a>>,
+    /// Always an end of the line, so that the lines that continue it can be added.
+    pub(crate) body: Body<'a>,
+}
+
+impl<'a> Line<'a> {
+    #[inline]
+    fn new(format: Format, severity: Severity, text: &'a [u8]) -> Self {
+        Self { stamp: None, severity, source: None, body: Body { format, text } }
+    }
+}
+
+type LineParser = for<'a> fn(&'a [u8]) -> Option<Line<'a>>;
+
+/// In order of trial. A klog header outranks the level of whatever was put in front of it.
+const FORMATS: [LineParser; 12] = [
+    audit::line,
+    json::line,
+    logfmt::line,
+    klog::behind_prefix,
+    capnslog::line,
+    calico::line,
+    console::line,
+    bracketed::line,
+    go::log_line,
+    go::crash_line,
+    klog::banner,
+    klog::without_header,
+];
+
+#[inline]
+pub(crate) fn parse(line: &[u8]) -> Line<'_> {
+    klog::line(line).unwrap_or_else(|| {
+        let line = line.trim_ascii_start();
+        let parsed = FORMATS.iter().find_map(|parse| parse(line));
+        parsed.unwrap_or(Line::new(Format::Plain, Severity::Unknown, line))
+    })
+}

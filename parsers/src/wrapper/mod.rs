@@ -1,0 +1,52 @@
+//! What runtimes, kubectl and syslog put around a line, one module a wrapper. Wrappers nest.
+
+mod cri;
+mod docker;
+mod journal;
+mod kubectl;
+mod supervisor;
+pub(crate) mod syslog;
+
+use crate::stamp::date_time;
+use crate::{Stamp, Text};
+
+/// One wrapper, taken off.
+pub(crate) struct Layer<'a> {
+    pub(crate) stamp: Option<Stamp>,
+    pub(crate) component: Option<&'a [u8]>,
+    /// Tells apart the writers whose lines are interleaved in one file.
+    pub(crate) stream: &'a [u8],
+    /// The line goes on in the stream's next piece.
+    pub(crate) partial: bool,
+    pub(crate) content: Text<'a>,
+}
+
+impl<'a> Layer<'a> {
+    #[inline]
+    fn around(content: Text<'a>) -> Self {
+        Self { stamp: None, component: None, stream: b"", partial: false, content }
+    }
+}
+
+/// The outermost wrapper, if there is one.
+#[inline]
+pub(crate) fn peel(line: &[u8]) -> Option<Layer<'_>> {
+    match line {
+        // By far the most common line: a klog header with nothing around it.
+        [b'I' | b'W' | b'E' | b'F', b'0'..=b'9', ..] => None,
+        [b'0'..=b'9', ..] => timestamped(line),
+        [b'{', ..] => docker::layer(line).or_else(|| journal::layer(line)),
+        [b'[', ..] => kubectl::prefix(line),
+        _ => syslog::classic(line).or_else(|| supervisor::layer(line)),
+    }
+}
+
+/// Three wrappers start with an RFC 3339 time and a space.
+#[inline]
+fn timestamped(line: &[u8]) -> Option<Layer<'_>> {
+    let (rest, stamp @ Stamp::Instant(_)) = date_time(line).ok()? else { return None };
+    let time = &line[..line.len() - rest.len()];
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(b" ")? };
+    let layer = cri::after_time(rest).or_else(|| syslog::after_iso_time(time, rest));
+    Some(Layer { stamp: Some(stamp), ..layer.unwrap_or_else(|| kubectl::after_time(rest)) })
+}
