@@ -20,6 +20,12 @@ impl Hash {
     pub fn and(self, bytes: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
     }
+
+    /// A table key made of two hashes. Cheap, and for state files as fixed as the rest.
+    #[inline]
+    pub fn mix(self, other: u64) -> Self {
+        Self((self.0.rotate_left(23) ^ other).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
 }
 
 impl fmt::Display for Hash {

@@ -1,8 +1,22 @@
 //! Gives each event its pattern and its cause.
 
+mod batch;
+pub mod catalogue;
+mod classify;
 mod hash;
 mod level;
+mod mask;
+mod phrases;
+pub mod rbac;
+mod recognizer;
+mod redact;
+mod wording;
 
+pub use batch::{Batch, Component, Record, Sighting};
+pub use catalogue::Catalogue;
+pub use classify::{Verdict, Weight};
 pub use hash::Hash;
 pub use klogwatch_parsers::Severity;
 pub use level::Level;
+pub use recognizer::Recognizer;
+pub use redact::{is_secret_key, redact, REDACTED};

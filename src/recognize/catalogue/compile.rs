@@ -1,0 +1,274 @@
+//! Merges catalogue files, checks what they refer to, and builds the rules.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use memchr::memmem::Finder;
+
+use super::summary::{self, Capture, Template};
+use super::{BENIGN, Catalogue, Cause, CauseIndex, Phrase, Rule, schema};
+use crate::recognize::phrases::{PhraseId, PhraseIndex};
+use crate::recognize::{Hash, Level, Weight};
+
+/// Above every built-in cause, since users know their own logs best.
+const DEFAULT_RANK: u8 = 200;
+const MAX_CAUSES: usize = 1000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {problem}")]
+pub struct CatalogueError {
+    /// A file, with a line where one is known.
+    place: String,
+    problem: String,
+}
+
+/// Something from a file, with where it came from.
+struct Placed<T> {
+    place: String,
+    value: T,
+}
+
+impl<T> Placed<T> {
+    fn error(&self, problem: String) -> CatalogueError {
+        CatalogueError { place: self.place.clone(), problem }
+    }
+}
+
+/// All files in one. A later file's key replaces an earlier one's, and its rules are added.
+#[derive(Default)]
+struct Merged {
+    lists: BTreeMap<String, Vec<String>>,
+    captures: BTreeMap<String, Capture>,
+    control_plane: BTreeMap<String, Placed<Vec<String>>>,
+    silenced_causes: Vec<Placed<String>>,
+    silenced_patterns: HashSet<Hash>,
+    causes: Vec<Placed<schema::Cause>>,
+    markers: Vec<Placed<schema::Rule>>,
+}
+
+pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Catalogue, CatalogueError> {
+    let mut merged = Merged::default();
+    for (name, text) in files {
+        merged.add(name, text)?;
+    }
+    for silenced in &merged.silenced_causes {
+        merged.known_cause(&silenced.value).map_err(|problem| silenced.error(problem))?;
+    }
+    let causes = merged.causes.iter().map(|cause| merged.cause(&cause.value).map_err(|problem| cause.error(problem)));
+    let causes = causes.collect::<Result<Vec<_>, _>>()?;
+    let control_plane = merged.control_plane()?;
+
+    let mut builder = RuleBuilder { lists: &merged.lists, phrases: Vec::new(), ids: HashMap::default() };
+    let mut rules = Vec::new();
+    for ((index, cause), written) in (0..).zip(&causes).zip(&merged.causes) {
+        for rule in &written.value.rule {
+            rules.push(builder.rule(rule, Some((index, cause))).map_err(|problem| written.error(problem))?);
+        }
+    }
+    for marker in &merged.markers {
+        rules.push(builder.rule(&marker.value, None).map_err(|problem| marker.error(problem))?);
+    }
+    rules.sort_by_key(|rule| std::cmp::Reverse(rule.rank));
+
+    let mut phrases = builder.phrases;
+    let unindexed_rules = link_triggers(&rules, &mut phrases);
+    let indexed = (0..).zip(&phrases).filter(|(_, phrase)| !phrase.triggers.is_empty());
+    let index = PhraseIndex::new(indexed.map(|(id, phrase)| (id, phrase.finder.needle())));
+    let Merged { silenced_patterns, captures, .. } = merged;
+    Ok(Catalogue { causes, rules, phrases, index, unindexed_rules, silenced_patterns, captures, control_plane })
+}
+
+/// Lets each rule's first group of phrases call it up, and returns the rules for which that fails.
+fn link_triggers(rules: &[Rule], phrases: &mut [Phrase]) -> Vec<usize> {
+    let mut unindexed = Vec::new();
+    for (position, rule) in rules.iter().enumerate() {
+        let indexable = |id: &PhraseId| PhraseIndex::accepts(phrases[*id as usize].finder.needle());
+        match rule.needs.first().filter(|any| any.iter().all(indexable)) {
+            Some(any) => any.iter().for_each(|&id| phrases[id as usize].triggers.push(position)),
+            None => unindexed.push(position),
+        }
+    }
+    unindexed
+}
+
+impl Merged {
+    fn add(&mut self, name: &str, text: &str) -> Result<(), CatalogueError> {
+        let at = |offset: usize| format!("{name}:{}", text[..offset].matches('\n').count() + 1);
+        let file: schema::File = toml::from_str(text).map_err(|error| CatalogueError {
+            place: error.span().map_or(name.to_owned(), |span| at(span.start)),
+            problem: error.message().to_owned(),
+        })?;
+        let place = || name.to_owned();
+        for (capture, sources) in file.captures {
+            let error = |problem| CatalogueError { place: place(), problem: format!("capture {capture}: {problem}") };
+            let compiled = Capture::new(&sources).map_err(error)?;
+            self.captures.insert(capture, compiled);
+        }
+        self.lists.extend(file.lists);
+        self.control_plane.extend(file.control_plane.into_iter().map(|(key, value)| (key, Placed { place: place(), value })));
+        self.silenced_causes.extend(file.silence.causes.into_iter().map(|value| Placed { place: place(), value }));
+        self.silenced_patterns.extend(file.silence.patterns);
+        self.markers.extend(file.marker.into_iter().map(|value| Placed { place: place(), value }));
+        for cause in file.cause {
+            let place = format!("{}: cause {}", at(cause.id.span().start), cause.id.get_ref());
+            if let Some(known) = self.causes.iter_mut().find(|known| known.value.id == cause.id) {
+                known.place = place;
+                overlay(&mut known.value, cause);
+            } else if self.causes.len() < MAX_CAUSES {
+                self.causes.push(Placed { place, value: cause });
+            } else {
+                return Err(CatalogueError { place, problem: format!("there are more than {MAX_CAUSES} causes") });
+            }
+        }
+        Ok(())
+    }
+
+    fn known_cause(&self, id: &str) -> Result<&schema::Cause, String> {
+        let found = self.causes.iter().map(|cause| &cause.value).find(|cause| cause.id.get_ref() == id);
+        found.ok_or_else(|| format!("there is no cause {id:?} (`klogwatch causes` lists them)"))
+    }
+
+    fn cause(&self, written: &schema::Cause) -> Result<Cause, String> {
+        let id = written.id.get_ref().as_str();
+        let is_id_byte = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+        if id.is_empty() || id.len() > 64 || !id.bytes().all(is_id_byte) {
+            return Err("an id is up to 64 lower-case letters, digits and dashes".to_owned());
+        }
+        let title = written.title.as_deref().ok_or("a new cause needs a `title`")?;
+        let summary = Template::new(written.summary.as_deref().unwrap_or(title));
+        let mut names = summary.names().filter(|&name| name != "component").chain(written.culprit.as_deref());
+        if let Some(name) = names.find(|name| !self.captures.contains_key(*name)) {
+            let known: Vec<_> = self.captures.keys().map(String::as_str).collect();
+            return Err(format!("there is no capture {name:?}; expected one of {}", known.join(", ")));
+        }
+        drop(names);
+        let shared = |texts: &Option<Vec<String>>| texts.iter().flatten().map(|text| text.as_str().into()).collect();
+        Ok(Cause {
+            id: id.into(),
+            key: Hash::of(id),
+            title: title.into(),
+            severity: written.severity.unwrap_or(Level::Warning),
+            rank: written.rank.unwrap_or(DEFAULT_RANK),
+            reach: written.reach.unwrap_or_default(),
+            blocks: written.blocks.unwrap_or(false),
+            explains: shared(&written.explains),
+            checks: shared(&written.checks),
+            silenced: id == BENIGN || self.silenced_causes.iter().any(|silenced| silenced.value == id),
+            split_by_culprit: written.split_by_culprit.unwrap_or(false),
+            summary,
+            culprit: written.culprit.clone(),
+            matches: written.matches.clone(),
+            not_matches: written.not_matches.clone(),
+            downstream: self.downstream(written)?,
+        })
+    }
+
+    fn downstream(&self, cause: &schema::Cause) -> Result<HashSet<Arc<str>>, String> {
+        let mut found = HashSet::default();
+        let mut pending: Vec<&String> = cause.explains.iter().flatten().collect();
+        while let Some(id) = pending.pop() {
+            if id == cause.id.get_ref() {
+                return Err("its `explains` leads back to itself".to_owned());
+            }
+            if found.insert(id.as_str().into()) {
+                pending.extend(self.known_cause(id)?.explains.iter().flatten());
+            }
+        }
+        Ok(found)
+    }
+
+    fn control_plane(&self) -> Result<Vec<(glob::Pattern, Vec<String>)>, CatalogueError> {
+        let entry = |names: &str, effects: &[String]| {
+            effects.iter().try_for_each(|effect| self.known_cause(effect).map(drop))?;
+            Ok((name_glob(names)?, effects.to_vec()))
+        };
+        let entries = self.control_plane.iter();
+        entries.map(|(names, effects)| entry(names, &effects.value).map_err(|problem| effects.error(problem))).collect()
+    }
+}
+
+fn overlay(base: &mut schema::Cause, top: schema::Cause) {
+    macro_rules! replace_if_given {
+        ($($key:ident),*) => { $(base.$key = top.$key.or(base.$key.take());)* };
+    }
+    replace_if_given!(title, summary, culprit, split_by_culprit, severity, rank, reach, blocks, explains, checks);
+    if top.replace_rules {
+        (base.rule, base.matches, base.not_matches) = Default::default();
+    }
+    base.rule.extend(top.rule);
+    base.matches.extend(top.matches);
+    base.not_matches.extend(top.not_matches);
+}
+
+fn name_glob(text: &str) -> Result<glob::Pattern, String> {
+    glob::Pattern::new(text).map_err(|error| format!("{text:?}: {}", error.msg))
+}
+
+struct RuleBuilder<'a> {
+    lists: &'a BTreeMap<String, Vec<String>>,
+    phrases: Vec<Phrase>,
+    ids: HashMap<String, PhraseId>,
+}
+
+impl<'a> RuleBuilder<'a> {
+    fn rule(&mut self, rule: &'a schema::Rule, cause: Option<(CauseIndex, &Cause)>) -> Result<Rule, String> {
+        if rule.any.is_empty() && rule.regex.is_none() && rule.pattern.is_empty() {
+            return Err("a rule needs `any`, `regex` or `pattern`".to_owned());
+        }
+        if cause.is_none() && rule.mark.is_none() {
+            return Err("a marker needs a `mark`: start, stop, exit or stalled".to_owned());
+        }
+        let weight = |cause: &Cause| match rule.severity.unwrap_or(cause.severity) {
+            _ if cause.silenced => Weight::None,
+            _ if rule.evidence => Weight::Evidence,
+            level => level.into(),
+        };
+        let groups = [&rule.any, &rule.with, &rule.and_with].into_iter().filter(|group| !group.is_empty());
+        Ok(Rule {
+            needs: groups.map(|group| self.phrases(group)).collect::<Result<_, _>>()?,
+            unless: self.phrases(&rule.unless)?,
+            regex: rule.regex.as_deref().map(summary::regex).transpose()?,
+            within: rule.within,
+            sources: rule.source.clone(),
+            components: self.expand(&rule.component)?.into_iter().map(name_glob).collect::<Result<_, _>>()?,
+            control_plane: rule.control_plane,
+            logged_at: rule.logged_at.clone(),
+            patterns: rule.pattern.clone(),
+            rank: rule.rank.or(cause.map(|(_, cause)| cause.rank)).unwrap_or(0),
+            cause: cause.map(|(index, cause)| (index, weight(cause))),
+            mark: rule.mark,
+        })
+    }
+
+    /// Replaces each `@name` with that list.
+    fn expand(&self, items: &'a [String]) -> Result<Vec<&'a str>, String> {
+        let mut expanded = Vec::new();
+        for item in items {
+            let list = match item.strip_prefix('@') {
+                None => std::slice::from_ref(item),
+                Some(name) => self.lists.get(name).ok_or_else(|| {
+                    let known: Vec<_> = self.lists.keys().map(String::as_str).collect();
+                    format!("there is no list {name:?}; expected one of {}", known.join(", "))
+                })?,
+            };
+            expanded.extend(list.iter().map(String::as_str));
+        }
+        Ok(expanded)
+    }
+
+    fn phrases(&mut self, items: &'a [String]) -> Result<Vec<PhraseId>, String> {
+        let texts = self.expand(items)?;
+        if texts.contains(&"") {
+            return Err("an empty phrase would match every line".to_owned());
+        }
+        let id = |text: &str| {
+            *self.ids.entry(text.to_ascii_lowercase()).or_insert_with_key(|text| {
+                let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+                self.phrases.push(Phrase { finder: Finder::new(text).into_owned(), has_digit, triggers: Vec::new() });
+                self.phrases.len() as PhraseId - 1
+            })
+        };
+        Ok(texts.into_iter().map(id).collect())
+    }
+}

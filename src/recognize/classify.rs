@@ -1,0 +1,169 @@
+//! Tries the catalogue's rules on one event.
+
+use klogwatch_parsers::{Body, Event, Format};
+use serde::{Deserialize, Serialize};
+
+use super::catalogue::{CauseIndex, Mark, Rule, Scope};
+use super::phrases::PhraseId;
+use super::wording::wording;
+use super::{Catalogue, Component, Hash, Level, Severity};
+
+/// The most that a storm of such events can amount to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Weight {
+    /// It makes no storm.
+    #[default]
+    None,
+    /// It can join an incident, but opens none.
+    Evidence,
+    Info,
+    Warning,
+    /// A page, if it keeps being logged.
+    Critical,
+}
+
+impl From<Level> for Weight {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Info => Self::Info,
+            Level::Warning => Self::Warning,
+            Level::Critical => Self::Critical,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verdict {
+    pub cause: Option<CauseIndex>,
+    pub weight: Weight,
+    pub mark: Option<Mark>,
+}
+
+/// What a verdict owes to the text's digits. Text that differs only in digits gets the same verdict
+/// if it gives the same answers here.
+#[derive(Debug, Default)]
+pub struct DigitQuestions {
+    /// Phrases with digits that were looked for in the whole entry, and whether they were there.
+    pub answers: Vec<(PhraseId, bool)>,
+    /// Something else was asked, which cannot be asked again cheaply.
+    pub opaque: bool,
+}
+
+/// Buffers that are reused from one event to the next.
+#[derive(Debug, Default)]
+pub struct Classifier {
+    /// The wording of the last event.
+    pub entry: Vec<u8>,
+    pub questions: DigitQuestions,
+    /// The wording of its message or its `err`.
+    part: Vec<u8>,
+    unquoted: Vec<u8>,
+    /// The indexed phrases in `entry`. Not consulted when `None`.
+    found: Option<Vec<PhraseId>>,
+    candidates: Vec<usize>,
+}
+
+/// An event, with what is known of it before its cause.
+pub struct Subject<'a> {
+    pub event: &'a Event<'a>,
+    pub component: &'a Component,
+    pub pattern: Hash,
+}
+
+impl Classifier {
+    pub fn classify(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
+        wording(subject.event.body, &mut self.entry);
+        let found = self.found.get_or_insert_default();
+        catalogue.index.find(&self.entry, found);
+
+        let mut candidates = std::mem::take(&mut self.candidates);
+        candidates.clone_from(&catalogue.unindexed_rules);
+        if !found.is_empty() {
+            candidates.extend(found.iter().flat_map(|&id| &catalogue.phrases[id as usize].triggers));
+            candidates.sort_unstable();
+            candidates.dedup();
+        }
+        let verdict = self.judge(catalogue, subject, candidates.iter().map(|&at| &catalogue.rules[at]));
+        self.candidates = candidates;
+        verdict
+    }
+
+    /// The plain way: every rule, and a search for every phrase.
+    #[cfg(test)]
+    pub fn classify_without_index(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
+        wording(subject.event.body, &mut self.entry);
+        self.found = None;
+        self.judge(catalogue, subject, catalogue.rules.iter())
+    }
+
+    fn judge<'r>(&mut self, catalogue: &Catalogue, subject: &Subject<'_>, rules: impl Iterator<Item = &'r Rule>) -> Verdict {
+        self.questions.answers.clear();
+        self.questions.opaque = false;
+        let severity = subject.event.severity;
+        let mut cause = None;
+        let mut mark = (severity == Severity::Fatal).then_some(Mark::Exit);
+        for rule in rules {
+            let is_needed = cause.is_none() || rule.cause.is_none();
+            if is_needed && applies_to(rule, subject) && self.matches(catalogue, rule, subject.event.body) {
+                cause = cause.or(rule.cause);
+                mark = mark.max(rule.mark);
+            }
+        }
+
+        let stops_control_plane = subject.component.control_plane && matches!(mark, Some(Mark::Stalled | Mark::Exit));
+        let weight = match cause {
+            _ if catalogue.silenced_patterns.contains(&subject.pattern) => Weight::None,
+            Some((_, Weight::Warning)) if stops_control_plane => Weight::Critical,
+            Some((_, weight)) => weight,
+            None if severity >= Severity::Error || mark == Some(Mark::Exit) => Weight::Warning,
+            None if severity == Severity::Warning => Weight::Info,
+            None => Weight::None,
+        };
+        Verdict { cause: cause.map(|(index, _)| index), weight, mark }
+    }
+
+    fn matches(&mut self, catalogue: &Catalogue, rule: &Rule, body: Body<'_>) -> bool {
+        let text = match rule.within {
+            Scope::Entry => &self.entry,
+            scope => {
+                let gist = body.gist();
+                let Some(part) = (if scope == Scope::Err { gist.err } else { Some(gist.message) }) else { return false };
+                wording(Body { format: Format::Plain, text: part.decode(&mut self.unquoted) }, &mut self.part);
+                &self.part
+            }
+        };
+        let (found, questions) = (self.found.as_deref(), &mut self.questions);
+        let mut has = |&id: &PhraseId| {
+            let phrase = &catalogue.phrases[id as usize];
+            match found.filter(|_| !phrase.triggers.is_empty()) {
+                Some(found) if !found.contains(&id) => return false,
+                Some(_) if !phrase.has_digit && rule.within == Scope::Entry => return true,
+                _ => {}
+            }
+            let present = phrase.finder.find(text).is_some();
+            if phrase.has_digit && !questions.answers.contains(&(id, present)) {
+                questions.answers.push((id, present));
+                questions.opaque |= rule.within != Scope::Entry;
+            }
+            present
+        };
+        let phrases_hold = rule.needs.iter().all(|any| any.iter().any(&mut has)) && !rule.unless.iter().any(has);
+        phrases_hold
+            && rule.regex.as_ref().is_none_or(|regex| {
+                questions.opaque |= super::catalogue::tells_digits_apart(regex);
+                regex.is_match(&text[1..text.len() - 1])
+            })
+    }
+}
+
+/// The conditions that need no look at the text. An empty list asks nothing.
+#[inline]
+fn applies_to(rule: &Rule, Subject { event, component, pattern }: &Subject<'_>) -> bool {
+    let is_source = |file: &String| event.source.is_some_and(|source| source.file == file.as_bytes());
+    (rule.logged_at.is_empty() || rule.logged_at.contains(&event.severity))
+        && (!rule.control_plane || component.control_plane)
+        && (rule.patterns.is_empty() || rule.patterns.contains(pattern))
+        && (rule.sources.is_empty() || rule.sources.iter().any(is_source))
+        && (rule.components.is_empty() || rule.components.iter().any(|names| names.matches(&component.name)))
+}

@@ -1,0 +1,191 @@
+//! Recognizes events, and remembers the answers by the shape of their text.
+//!
+//! A storm repeats itself in all but its numbers. A text's *shape* is the text with every digit
+//! made a zero. Its pattern depends on the shape alone, since words with digits are masked. Its cause
+//! can depend on digits (port 2379 is etcd), so the few phrases with digits that decided a verdict
+//! are kept beside it and looked for again.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use klogwatch_parsers::Event;
+use memchr::memchr_iter;
+
+use super::catalogue::Capture;
+use super::classify::{Classifier, Subject};
+use super::mask::Masker;
+use super::phrases::PhraseId;
+use super::wording::wording;
+use super::{Catalogue, Component, Hash, Verdict};
+
+const MEMO_SLOTS: usize = 4096;
+const MAX_ANSWERS: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recognized {
+    pub pattern: Hash,
+    pub verdict: Verdict,
+    /// Set where storms of this cause are told apart by their culprit.
+    pub culprit: Option<Hash>,
+}
+
+#[derive(Clone, Debug)]
+struct Memo {
+    shape: Hash,
+    pattern: Hash,
+    verdict: Verdict,
+    /// In the wording.
+    culprit: Option<Range<u32>>,
+    answer_count: u8,
+    answers: [(PhraseId, bool); MAX_ANSWERS],
+}
+
+#[derive(Debug)]
+pub struct Recognizer {
+    catalogue: Arc<Catalogue>,
+    masker: Masker,
+    classifier: Classifier,
+    zeroed: Vec<u8>,
+    /// A shape has one slot, and takes it from whichever had it.
+    memos: Vec<Option<Memo>>,
+}
+
+impl Recognizer {
+    pub fn new(catalogue: Arc<Catalogue>) -> Self {
+        let (masker, classifier, zeroed) = Default::default();
+        Self { catalogue, masker, classifier, zeroed, memos: vec![None; MEMO_SLOTS] }
+    }
+
+    pub fn catalogue(&self) -> &Arc<Catalogue> {
+        &self.catalogue
+    }
+
+    #[inline]
+    pub fn recognize(&mut self, event: &Event<'_>, component: &Component) -> Recognized {
+        let shape = self.shape(event, component);
+        let slot = shape.0 as usize % MEMO_SLOTS;
+        let pattern = match &self.memos[slot] {
+            Some(memo) if memo.shape == shape => match memo.recall(event, &self.catalogue, &mut self.classifier.entry) {
+                Some(recognized) => return recognized,
+                None => memo.pattern,
+            },
+            _ => self.masker.pattern(source_file(event), event.body),
+        };
+
+        let verdict = self.classifier.classify(&self.catalogue, &Subject { event, component, pattern });
+        let Classifier { entry, questions, .. } = &self.classifier;
+        let capture = key_capture(&self.catalogue, verdict);
+        let culprit = capture.and_then(|capture| capture.find(entry));
+        let is_repeatable = !questions.opaque
+            && questions.answers.len() <= MAX_ANSWERS
+            && !capture.is_some_and(Capture::tells_digits_apart)
+            && !has_numeric_escape(event.body.text);
+        if is_repeatable {
+            let mut answers = [(0, false); MAX_ANSWERS];
+            answers[..questions.answers.len()].copy_from_slice(&questions.answers);
+            let culprit = culprit.as_ref().map(|range| range.start as u32..range.end as u32);
+            let answer_count = questions.answers.len() as u8;
+            self.memos[slot] = Some(Memo { shape, pattern, verdict, culprit, answer_count, answers });
+        }
+        Recognized { pattern, verdict, culprit: culprit.map(|range| Hash::of(&entry[range])) }
+    }
+
+    /// Covers everything that a rule can ask about, but for the digits of the text.
+    #[inline]
+    fn shape(&mut self, event: &Event<'_>, component: &Component) -> Hash {
+        self.zeroed.clear();
+        self.zeroed.extend(event.body.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+        let file = source_file(event);
+        self.zeroed.extend_from_slice(file);
+        self.zeroed.extend_from_slice(&[file.len() as u8, event.severity as u8, event.body.format as u8]);
+        Hash(Hash::of(&self.zeroed).0 ^ component.key.0)
+    }
+}
+
+impl Memo {
+    #[inline]
+    fn recall(&self, event: &Event<'_>, catalogue: &Catalogue, entry: &mut Vec<u8>) -> Option<Recognized> {
+        let answers = &self.answers[..usize::from(self.answer_count)];
+        if !answers.is_empty() || self.culprit.is_some() {
+            wording(event.body, entry);
+        }
+        let still_holds =
+            |&(id, present): &(PhraseId, bool)| catalogue.phrases[id as usize].finder.find(entry).is_some() == present;
+        let culprit = self.culprit.as_ref().and_then(|range| entry.get(range.start as usize..range.end as usize));
+        let recognized = Recognized { pattern: self.pattern, verdict: self.verdict, culprit: culprit.map(Hash::of) };
+        answers.iter().all(still_holds).then_some(recognized)
+    }
+}
+
+fn source_file<'a>(event: &Event<'a>) -> &'a [u8] {
+    event.source.map_or(&[], |source| source.file)
+}
+
+fn key_capture(catalogue: &Catalogue, verdict: Verdict) -> Option<&Capture> {
+    let cause = catalogue.cause(verdict.cause?);
+    cause.split_by_culprit.then(|| catalogue.culprit_capture(cause))?
+}
+
+/// The digits of `\x41` are not a number: they choose a letter.
+fn has_numeric_escape(text: &[u8]) -> bool {
+    memchr_iter(b'\\', text).any(|at| matches!(text.get(at + 1), Some(b'x' | b'u' | b'U')))
+}
+
+#[cfg(test)]
+mod tests {
+    use klogwatch_parsers::Decoder;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::recognize::catalogue::Cause;
+
+    /// No memo and no index.
+    fn recognize_plainly(catalogue: &Catalogue, event: &Event<'_>, component: &Component) -> Recognized {
+        let pattern = Masker::default().pattern(source_file(event), event.body);
+        let mut classifier = Classifier::default();
+        let verdict = classifier.classify_without_index(catalogue, &Subject { event, component, pattern });
+        let culprit = key_capture(catalogue, verdict).and_then(|capture| capture.find(&classifier.entry));
+        Recognized { pattern, verdict, culprit: culprit.map(|range| Hash::of(&classifier.entry[range])) }
+    }
+
+    /// An example, maybe run into a second, and then copies with other digits or one other byte.
+    fn near_copies() -> impl Strategy<Value = Vec<u8>> {
+        let catalogue = Catalogue::built_in();
+        let examples: Vec<_> = catalogue.causes().iter().flat_map(Cause::examples).map(String::from).collect();
+        let example = prop::sample::select(examples);
+        (example.clone(), prop::option::of(example), any::<u64>()).prop_map(|(first, second, seed)| {
+            let mut chance = fastrand::Rng::with_seed(seed);
+            let line = format!("{first} {}\n", second.unwrap_or_default()).into_bytes();
+            let mut log = line.clone();
+            for _ in 0..8 {
+                let mut copy = line.clone();
+                for byte in copy.iter_mut().skip(30).filter(|byte| byte.is_ascii_digit()) {
+                    *byte = if chance.u8(..4) == 0 { chance.u8(b'0'..=b'9') } else { *byte };
+                }
+                if chance.u8(..4) == 0 {
+                    copy[chance.usize(..line.len() - 1)] = chance.choice(*b"\\\" xu7").unwrap();
+                }
+                log.extend(copy.iter().chain(&line));
+            }
+            log
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_fast_path_agrees_with_the_plain_one(log in near_copies()) {
+            let catalogue = Catalogue::built_in();
+            let mut recognizer = Recognizer::new(Arc::clone(&catalogue));
+            for name in ["kube-apiserver", "kubelet"] {
+                let component = Component::new(name, &catalogue);
+                Decoder::default().feed(&log, &mut |event| {
+                    let plain = recognize_plainly(&catalogue, event, &component);
+                    assert_eq!(recognizer.recognize(event, &component), plain, "{}", event.body.text.escape_ascii());
+                });
+            }
+        }
+    }
+}
