@@ -4,7 +4,10 @@ mod cli;
 mod daemon;
 mod engine;
 mod export;
+mod pipeline;
 mod recognize;
 mod settings;
 mod source;
 mod time;
+
+pub use cli::main;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `klogwatch` command.
+
+fn main() -> std::process::ExitCode {
+    klogwatch::main()
+}

@@ -85,7 +85,13 @@ impl Assembler {
     }
 
     #[inline]
-    fn uncolour(&mut self, line: &[u8], envelope: &Envelope<'_>, depth: usize, emit: &mut impl FnMut(&Event<'_>)) {
+    fn uncolour(
+        &mut self,
+        line: &[u8],
+        envelope: &Envelope<'_>,
+        depth: usize,
+        emit: &mut impl FnMut(&Event<'_>),
+    ) {
         if memchr(ansi::ESCAPE, line).is_none() {
             return self.unwrap(line, envelope, depth, emit);
         }
@@ -150,6 +156,7 @@ fn inside<'a>(outer: &Envelope<'a>, layer: &Layer<'a>) -> Envelope<'a> {
         (None, inner) | (Some(Stamp::Local { .. }), inner @ Some(Stamp::Instant(_))) => inner,
         (outer, _) => outer,
     };
-    let stream = layer.stream.iter().fold(outer.stream, |hash, &byte| hash.wrapping_mul(131) ^ u64::from(byte));
+    let stream =
+        layer.stream.iter().fold(outer.stream, |hash, &byte| hash.wrapping_mul(131) ^ u64::from(byte));
     Envelope { place: outer.place, stamp, component: layer.component.or(outer.component), stream }
 }

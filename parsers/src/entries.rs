@@ -66,7 +66,8 @@ enum Verdict {
 impl Shape {
     #[inline]
     fn announced_by(line: &Line<'_>) -> Option<Self> {
-        const CAUGHT_PANICS: [&[u8]; 3] = [b"Observed a panic", b"http: panic serving", b"http2: panic serving"];
+        const CAUGHT_PANICS: [&[u8]; 3] =
+            [b"Observed a panic", b"http: panic serving", b"http2: panic serving"];
         let Body { format, text } = line.body;
         match format {
             Format::Json | Format::Audit => None,
@@ -122,7 +123,8 @@ impl Entries {
 
     /// Offers a line to its stream's unfinished entry, and ends that entry if it is complete.
     fn absorbs(&mut self, line: &[u8], envelope: &Envelope<'_>, emit: &mut impl FnMut(&Event<'_>)) -> bool {
-        let Some(position) = self.0.iter().position(|(_, held)| held.envelope.stream == envelope.stream) else {
+        let Some(position) = self.0.iter().position(|(_, held)| held.envelope.stream == envelope.stream)
+        else {
             return false;
         };
         let (shape, held) = &mut self.0[position];

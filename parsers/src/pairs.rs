@@ -33,7 +33,10 @@ pub(crate) fn key(input: &[u8]) -> Parsed<'_, &[u8]> {
 
 /// Whether the text starts with a one-word key.
 pub(crate) fn starts_with_key(text: &[u8]) -> bool {
-    let word = text.iter().take(MAX_KEY_BYTES).take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(byte));
+    let word = text
+        .iter()
+        .take(MAX_KEY_BYTES)
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(byte));
     let length = word.count();
     length > 0 && text.get(length) == Some(&b'=')
 }
@@ -68,6 +71,7 @@ fn bare(input: &[u8]) -> Parsed<'_, Text<'_>> {
 }
 
 fn is_scalar(value: &[u8]) -> bool {
-    let is_number = || value.len() < 32 && value.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte));
+    let is_number =
+        || value.len() < 32 && value.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte));
     matches!(value, b"true" | b"false" | b"null") || is_number()
 }

@@ -95,7 +95,16 @@ fn zone(input: &[u8]) -> Parsed<'_, i64> {
 pub(crate) fn date_time(input: &[u8]) -> Parsed<'_, Stamp> {
     const EPOCH: Date = date(1970, 1, 1);
     let dash = || alt((char('-'), char('/')));
-    (digits::<4>, dash(), digits::<2>, dash(), digits::<2>, alt((char('T'), char(' '))), time_of_day, opt(zone))
+    (
+        digits::<4>,
+        dash(),
+        digits::<2>,
+        dash(),
+        digits::<2>,
+        alt((char('T'), char(' '))),
+        time_of_day,
+        opt(zone),
+    )
         .map_opt(|(year, _, month, _, day, _, micros, zone)| match zone {
             None => Stamp::local(Some(year), month, day, micros),
             Some(east) => {

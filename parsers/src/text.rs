@@ -116,7 +116,9 @@ fn unescape(mut raw: &[u8], out: &mut Vec<u8>) {
 /// Decodes what follows a backslash, and returns its length.
 fn escape(text: &[u8], out: &mut Vec<u8>) -> Option<usize> {
     let hex = |from: usize, length: usize| {
-        text.get(from..from + length)?.iter().try_fold(0, |n, &digit| Some(n << 4 | char::from(digit).to_digit(16)?))
+        text.get(from..from + length)?
+            .iter()
+            .try_fold(0, |n, &digit| Some(n << 4 | char::from(digit).to_digit(16)?))
     };
     let (code, length) = match *text.first()? {
         literal @ (b'"' | b'\\' | b'/' | b'\'') => (u32::from(literal), 1),

@@ -1,3 +1,216 @@
-//! Wires the stages into a running daemon.
+//! The running daemon: a thread that reads, and around it HTTP, signals, saving and delivery.
 
+mod clock;
+mod monitor;
+pub mod reader;
+mod saver;
+pub mod state;
 mod systemd;
+mod worker;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio::time::{MissedTickBehavior, interval, timeout};
+
+pub use self::clock::{Clock, SystemClock};
+
+use self::monitor::Monitor;
+use self::reader::{Reader, Saved};
+use self::saver::Saver;
+use self::state::Store;
+use self::systemd::Notifier;
+use self::worker::{Checkpoint, Command, Pulse, Worker};
+use crate::engine::report::Incident;
+use crate::export::alert::{Delivery, Receivers};
+use crate::export::http::{self, Access};
+use crate::recognize::Catalogue;
+use crate::settings::Settings;
+use crate::source::wake::Bell;
+
+/// A disk that hangs must not keep the daemon from stopping.
+const STOP_TIME: Duration = Duration::from_secs(8);
+
+/// The settings, with all that can fail about them done.
+pub struct Configuration {
+    pub settings: Settings,
+    pub catalogue: Arc<Catalogue>,
+    pub receivers: Receivers,
+    access: Arc<Access>,
+}
+
+impl Configuration {
+    pub fn new(settings: Settings) -> anyhow::Result<Self> {
+        Ok(Self {
+            catalogue: settings.catalogue()?,
+            receivers: Receivers::load(
+                &settings.delivery,
+                &settings.node(),
+                settings.external_url.as_deref(),
+            )?,
+            access: Arc::new(Access::load(&settings.listener)?),
+            settings,
+        })
+    }
+}
+
+/// Runs until SIGTERM or SIGINT. `load` is called again on each SIGHUP. `companion` starts once the
+/// daemon is ready, and gets its address and its incidents.
+pub fn run(
+    load: impl Fn() -> anyhow::Result<Configuration>,
+    clock: Arc<dyn Clock>,
+    companion: impl AsyncFnOnce(SocketAddr, watch::Receiver<Arc<[Incident]>>),
+) -> anyhow::Result<()> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
+    let outcome = runtime.block_on(async {
+        // Before anything else: as pid 1 we would not even be ended by a signal without a handler.
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut hangup = signal(SignalKind::hangup())?;
+        let mut daemon = tokio::select! {
+            daemon = Daemon::start(load()?, clock) => daemon?,
+            _ = terminate.recv() => return Ok(()),
+            _ = interrupt.recv() => return Ok(()),
+        };
+
+        let mut companion = std::pin::pin!(companion(daemon.address, daemon.incidents.clone()));
+        let mut companion_is_running = true;
+        let watchdog_interval = daemon.notifier.watchdog_interval();
+        let mut watchdog = interval(watchdog_interval.unwrap_or(STOP_TIME));
+        watchdog.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                _ = hangup.recv() => daemon.reload(&load),
+                _ = watchdog.tick(), if watchdog_interval.is_some() => daemon.feed_watchdog(),
+                () = &mut companion, if companion_is_running => companion_is_running = false,
+                // The saver ends with the reader. Exiting lets systemd or the kubelet start a new one.
+                _ = &mut daemon.saver => bail!("the reader has died"),
+            }
+        }
+        daemon.stop().await;
+        Ok(())
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+struct Daemon {
+    address: SocketAddr,
+    incidents: watch::Receiver<Arc<[Incident]>>,
+    monitor: Arc<Monitor>,
+    access: watch::Sender<Arc<Access>>,
+    delivery: Delivery,
+    saver: tokio::task::JoinHandle<()>,
+    notifier: Notifier,
+}
+
+impl Daemon {
+    async fn start(configuration: Configuration, clock: Arc<dyn Clock>) -> anyhow::Result<Self> {
+        let Configuration { settings, catalogue, receivers, access } = configuration;
+        let (store, restored) = Store::open(&settings.state_dir())?;
+        let (ledger, saved) = restored.unwrap_or_default();
+        let listener = TcpListener::bind(settings.listen)
+            .await
+            .with_context(|| format!("cannot listen on {}", settings.listen))?;
+        let address = listener.local_addr()?;
+        let (monitor, mut checkpoints) = start_reader(&settings, catalogue, saved, clock)?;
+        let first = checkpoints
+            .wait_for(|checkpoint| checkpoint.number > 0)
+            .await
+            .context("the reader has died")?
+            .clone();
+
+        let (tried_sender, mut tried) = watch::channel(0);
+        let (published, incidents) = watch::channel(Arc::clone(&first.incidents));
+        let is_healthy = Arc::clone(&monitor);
+        let delivery = Delivery::start(receivers, incidents.clone(), ledger, move || is_healthy.is_reading());
+        let saver = Saver {
+            store,
+            checkpoints: checkpoints.clone(),
+            ledger: delivery.ledger(),
+            tried: tried_sender,
+            monitor: Arc::clone(&monitor),
+        };
+        let saver = tokio::spawn(saver.run());
+        tokio::spawn(saver::publish(checkpoints, tried.clone(), published));
+        let access = watch::Sender::new(access);
+        tokio::spawn(http::serve(
+            listener,
+            access.subscribe(),
+            Arc::clone(&monitor),
+            delivery.stats(),
+            settings.node(),
+        ));
+
+        saver::saved(&mut tried, first.number).await;
+        monitor.health_mut().ready = true;
+        tracing::info!("klogwatch {} is serving on {address}", env!("CARGO_PKG_VERSION"));
+        let notifier = Notifier::from_env();
+        notifier.status(&format!("Serving on {address}"));
+        notifier.ready();
+        Ok(Self { address, incidents, monitor, access, delivery, saver, notifier })
+    }
+
+    fn reload(&mut self, load: impl Fn() -> anyhow::Result<Configuration>) {
+        self.notifier.reloading();
+        self.monitor.health_mut().reload_error = match load() {
+            Ok(Configuration { settings, catalogue, receivers, access }) => {
+                self.delivery.reload(receivers);
+                self.access.send_replace(access);
+                self.monitor.tell_reader(Command::Reconfigure(Box::new(settings), catalogue));
+                tracing::info!("reloaded the settings");
+                None
+            }
+            Err(error) => {
+                tracing::error!("keeping the old settings: {error:#}");
+                Some(format!("{error:#}"))
+            }
+        };
+        self.notifier.ready();
+    }
+
+    fn feed_watchdog(&self) {
+        if self.monitor.is_reading() {
+            self.notifier.watchdog();
+        }
+    }
+
+    /// Delivery stops first, so that the last save holds all that receivers were told.
+    async fn stop(self) {
+        self.notifier.stopping();
+        self.delivery.stop().await;
+        self.monitor.tell_reader(Command::Stop);
+        if timeout(STOP_TIME, self.saver).await.is_err() {
+            tracing::warn!("stopping without a last save: the reader or the disk is stuck");
+        }
+    }
+}
+
+fn start_reader(
+    settings: &Settings,
+    catalogue: Arc<Catalogue>,
+    saved: Saved,
+    clock: Arc<dyn Clock>,
+) -> anyhow::Result<(Arc<Monitor>, watch::Receiver<Checkpoint>)> {
+    let ((commands, inbox), (outbox, checkpoints)) = (mpsc::channel(), watch::channel(Checkpoint::default()));
+    let (wakes, pulse) = (commands.clone(), Pulse::new());
+    let bell = Bell::new(move || drop(wakes.send(Command::Wake)));
+    let worker = Worker::new(
+        Reader::new(settings, catalogue, saved, clock, bell.clone()),
+        inbox,
+        outbox,
+        pulse.clone(),
+        bell,
+    );
+    thread::Builder::new().name("reader".to_owned()).spawn(|| worker.run())?;
+    Ok((Arc::new(Monitor::new(commands, checkpoints.clone(), pulse)), checkpoints))
+}

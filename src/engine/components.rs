@@ -75,7 +75,8 @@ impl Components {
     pub fn entry(&mut self, component: &Component) -> (Hash, &mut ComponentState) {
         let limit = MAX_COMPONENTS - if component.control_plane { 1 } else { RESERVED };
         let has_place = self.0.len() < limit || self.0.contains_key(&component.key);
-        let (key, name) = if has_place { (component.key, &*component.name) } else { (Hash::of(OTHER), OTHER) };
+        let (key, name) =
+            if has_place { (component.key, &*component.name) } else { (Hash::of(OTHER), OTHER) };
         let new = || Box::new(ComponentState { name: name.into(), ..ComponentState::default() });
         (key, self.0.entry(key).or_insert_with(new))
     }

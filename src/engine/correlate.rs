@@ -28,7 +28,8 @@ impl Engine {
 
     /// Its cause or its weight may have changed, and with them what it explains.
     pub(super) fn storm_changed(&mut self, id: Hash) {
-        if let Some(at) = self.state.open_incidents.iter().position(|incident| incident.storms.contains(&id)) {
+        if let Some(at) = self.state.open_incidents.iter().position(|incident| incident.storms.contains(&id))
+        {
             let incident = self.state.open_incidents.remove(at);
             self.place(incident);
         }
@@ -39,8 +40,11 @@ impl Engine {
         let relations = Relations(&self.catalogue);
         incident.choose_root(storms, relations);
         // A symptom joins only one incident, or it would tie unrelated faults together.
-        let hosts = open.iter().enumerate().filter(|(_, host)| host.accounts_for(&incident, storms, relations));
-        if let Some((at, _)) = hosts.max_by_key(|(_, host)| storms.get(&host.root).map(|root| relations.standing(root))) {
+        let hosts =
+            open.iter().enumerate().filter(|(_, host)| host.accounts_for(&incident, storms, relations));
+        if let Some((at, _)) =
+            hosts.max_by_key(|(_, host)| storms.get(&host.root).map(|root| relations.standing(root)))
+        {
             incident = open.remove(at).merge(incident);
             incident.choose_root(storms, relations);
         }
@@ -59,8 +63,9 @@ impl Engine {
             if state.open_incidents.iter().any(|incident| incident.storms.contains(&evidence.id)) {
                 continue;
             }
-            let is_supported =
-                |incident: &&mut Incident| incident.faults(&state.storms).any(|member| relations.is_supported_by(member, evidence));
+            let is_supported = |incident: &&mut Incident| {
+                incident.faults(&state.storms).any(|member| relations.is_supported_by(member, evidence))
+            };
             if let Some(incident) = state.open_incidents.iter_mut().find(is_supported) {
                 incident.storms.push(evidence.id);
                 incident.choose_root(&state.storms, relations);
@@ -86,7 +91,10 @@ impl Engine {
         let open = state.open_storms.iter().filter_map(|id| state.storms.get(id));
         self.end_those_due(open.map(|storm| (storm.id, storm.end())).collect());
         let state = &self.state;
-        let outlived = state.open_incidents.iter().flat_map(|incident| incident.outlived_symptoms(&state.storms, self.limits.quiet));
+        let outlived = state
+            .open_incidents
+            .iter()
+            .flat_map(|incident| incident.outlived_symptoms(&state.storms, self.limits.quiet));
         self.end_those_due(outlived.collect());
         self.end_incidents(self.now);
     }
@@ -105,15 +113,26 @@ impl Engine {
         let mut survivors = Vec::new();
         for mut incident in state.open_incidents.extract_if(.., |incident| incident.ended_at.is_some()) {
             // Storms that are still going move on. Evidence that is the root stays listed here too.
-            let is_open = |id: &mut Hash| *id != incident.root && state.storms.get(id).is_some_and(|storm| storm.is_open());
+            let is_open = |id: &mut Hash| {
+                *id != incident.root && state.storms.get(id).is_some_and(|storm| storm.is_open())
+            };
             survivors.extend(incident.storms.extract_if(.., is_open));
             state.past_incidents.push_back(incident);
         }
         while state.past_incidents.len() > MAX_PAST_INCIDENTS {
             // A crowd of small incidents must not push out the record of an outage.
-            let least = state.past_incidents.iter().map(|incident| incident.highest_level).min().unwrap_or(Level::Info);
+            let least = state
+                .past_incidents
+                .iter()
+                .map(|incident| incident.highest_level)
+                .min()
+                .unwrap_or(Level::Info);
             let oldest = state.past_incidents.iter().position(|incident| incident.highest_level == least);
-            for id in oldest.and_then(|at| state.past_incidents.remove(at)).map(|incident| incident.storms).unwrap_or_default() {
+            for id in oldest
+                .and_then(|at| state.past_incidents.remove(at))
+                .map(|incident| incident.storms)
+                .unwrap_or_default()
+            {
                 let mut kept = state.open_incidents.iter().chain(&state.past_incidents);
                 if !state.open_storms.contains(&id) && !kept.any(|incident| incident.root == id) {
                     state.storms.remove(&id);
@@ -123,19 +142,35 @@ impl Engine {
         survivors.into_iter().for_each(|id| self.admit(id, now));
     }
 
+    /// As `announce`, for a person who is watching and wants no wait.
+    pub fn announce_at_once(&mut self, now: Time) {
+        self.state.open_incidents.iter_mut().for_each(|incident| incident.held_until = Some(Time::MIN));
+        self.announce(now);
+    }
+
     /// Marks the incidents that are under way at `now` as ones to tell of. One that had already
     /// ended when it was read never is.
     pub fn announce(&mut self, now: Time) {
-        let (state, now) = (&mut self.state, now - self.state.skew);
+        let (now, state) = (now - self.state.skew, &mut self.state);
         for incident in state.open_incidents.iter_mut().filter(|incident| !incident.announced) {
-            let Some(root) = state.storms.get(&incident.root).filter(|_| incident.due(&state.storms) > now) else { continue };
-            let is_guess = root.cause().and_then(|id| self.catalogue.find(id)).is_none_or(|cause| cause.reach == Reach::Symptom);
+            let Some(root) = state.storms.get(&incident.root).filter(|_| incident.due(&state.storms) > now)
+            else {
+                continue;
+            };
+            let is_guess = root
+                .cause()
+                .and_then(|id| self.catalogue.find(id))
+                .is_none_or(|cause| cause.reach == Reach::Symptom);
             let would_explain = |id: &str| match (self.catalogue.find(id), root.cause()) {
-                (Some(cause), Some(effect)) if !is_guess => cause.leads_to(effect) || (cause.blocks && root.weight() == Weight::Critical),
+                (Some(cause), Some(effect)) if !is_guess => {
+                    cause.leads_to(effect) || (cause.blocks && root.weight() == Weight::Critical)
+                }
                 (cause, _) => cause.is_some(),
             };
             let mut brewing = state.windows.values().filter(|window| {
-                window.storm.is_none() && window.tally.weight >= Weight::Warning && now - window.last_seen < self.limits.max_gap
+                window.storm.is_none()
+                    && window.tally.weight >= Weight::Warning
+                    && now - window.last_seen < self.limits.max_gap
             });
             let may_change = brewing.any(|window| window.cause.as_deref().is_some_and(would_explain));
             incident.announced = !may_change || now >= *incident.held_until.get_or_insert(now + HOLD);

@@ -46,7 +46,8 @@ impl Engine {
             storm.extend(time, (death != Death::Repeated).into(), self.history);
             storm.quiet = component.life.quiet(&self.limits);
             storm.tally.clone_from(&component.deaths.tally);
-            storm.description = component.deaths.description.clone().unwrap_or_else(|| storm.description.clone());
+            storm.description =
+                component.deaths.description.clone().unwrap_or_else(|| storm.description.clone());
             decide_on_page(storm, component, &self.limits);
             let id = storm.id;
             self.storm_changed(id);
@@ -60,7 +61,11 @@ impl Engine {
     }
 
     fn end_crash_loop_if_over(&mut self, component: Hash, time: Time) {
-        let storm = self.state.components.get_mut(component).and_then(|state| self.state.storms.get(&state.deaths.storm?));
+        let storm = self
+            .state
+            .components
+            .get_mut(component)
+            .and_then(|state| self.state.storms.get(&state.deaths.storm?));
         if let Some((id, end)) = storm.map(|storm| (storm.id, storm.end())).filter(|&(_, end)| end <= time) {
             self.end_storm(id, end);
         }
@@ -70,13 +75,22 @@ impl Engine {
     fn describe_death(&self, sighting: Sighting<'_>, death: Death) -> Option<Description> {
         let (verdict, name) = (sighting.record.verdict, &sighting.component.name);
         let summary = match (death, verdict.cause) {
-            (Death::Silent, _) => format!("{name} keeps restarting without a word, as it does when it is killed"),
+            (Death::Silent, _) => {
+                format!("{name} keeps restarting without a word, as it does when it is killed")
+            }
             _ if verdict.weight == Weight::None => return None,
-            (_, Some(index)) => return Some(Description::of(sighting, Some(self.catalogue.cause(index)), &self.catalogue)),
-            (_, None) => format!("{name} keeps exiting: {}", sighting.template().chars().take(160).collect::<String>()),
+            (_, Some(index)) => {
+                return Some(Description::of(sighting, Some(self.catalogue.cause(index)), &self.catalogue));
+            }
+            (_, None) => {
+                format!("{name} keeps exiting: {}", sighting.template().chars().take(160).collect::<String>())
+            }
         };
         let cause = self.catalogue.find(CRASH_LOOP).filter(|cause| !cause.silenced)?;
-        Some(Description { cause: Some(Arc::clone(&cause.id)), ..Description::without_cause(summary, sighting) })
+        Some(Description {
+            cause: Some(Arc::clone(&cause.id)),
+            ..Description::without_cause(summary, sighting)
+        })
     }
 
     /// One exit is no storm, unless its cause explains an incident that began at about that time.
@@ -89,11 +103,14 @@ impl Engine {
                     (root.started_at - exits.last_seen).abs() <= ROOT_DELAY && relations.explains(exits, root)
                 })
         };
-        let candidates = state.components.sorted().into_iter().filter(|(_, component)| component.deaths.storm.is_none());
-        let exits = candidates.filter_map(|(key, component)| crash_loop(key, component, now, &self.limits, self.history));
-        for storm in exits.filter(is_telling).collect::<Vec<_>>() {
+        let candidates =
+            state.components.sorted().into_iter().filter(|(_, component)| component.deaths.storm.is_none());
+        let exits = candidates
+            .filter_map(|(key, component)| crash_loop(key, component, now, &self.limits, self.history));
+        for mut storm in exits.filter(is_telling).collect::<Vec<_>>() {
             // It must still be open when it is admitted, however long ago the exit was.
-            self.open_crash_loop(Storm { quiet: storm.quiet.max(now - storm.last_seen + ROOT_DELAY), ..storm });
+            storm.quiet = storm.quiet.max(now - storm.last_seen + ROOT_DELAY);
+            self.open_crash_loop(storm);
         }
     }
 
@@ -108,8 +125,13 @@ impl Engine {
     pub(super) fn prolong_undated_crash_loops(&mut self) {
         let state = &mut self.state;
         for id in &state.open_storms {
-            let Some(storm) = state.storms.get_mut(id).filter(|storm| storm.kind == StormKind::CrashLoop) else { continue };
-            if let Some(component) = state.components.get_mut(storm.key).filter(|component| component.deaths.undated) {
+            let Some(storm) = state.storms.get_mut(id).filter(|storm| storm.kind == StormKind::CrashLoop)
+            else {
+                continue;
+            };
+            if let Some(component) =
+                state.components.get_mut(storm.key).filter(|component| component.deaths.undated)
+            {
                 storm.last_seen = storm.last_seen.max(self.now);
                 decide_on_page(storm, component, &self.limits);
             }
@@ -117,11 +139,25 @@ impl Engine {
     }
 }
 
-fn crash_loop(key: Hash, component: &ComponentState, now: Time, limits: &Thresholds, history: History) -> Option<Storm> {
+fn crash_loop(
+    key: Hash,
+    component: &ComponentState,
+    now: Time,
+    limits: &Thresholds,
+    history: History,
+) -> Option<Storm> {
     let (exits, deaths) = (component.life.exits(), &component.deaths);
     let buckets = exits.iter().map(|&first| Bucket { first, count: 1 }).collect();
     let onset = Onset { kind: StormKind::CrashLoop, buckets, quiet: component.life.quiet(limits) };
-    let mut storm = Storm::new(key, &component.name, &onset, deaths.description.clone()?, deaths.tally.clone(), now, history);
+    let mut storm = Storm::new(
+        key,
+        &component.name,
+        &onset,
+        deaths.description.clone()?,
+        deaths.tally.clone(),
+        now,
+        history,
+    );
     storm.last_seen = *exits.last()?;
     Some(storm)
 }

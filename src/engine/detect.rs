@@ -33,9 +33,14 @@ impl Engine {
                 if storm.tally.note_denial(sighting, cause) {
                     self.state.refusals.note_denial(sighting, cause);
                 }
-                if let Some(lasted) = storm.tally.critical_for().filter(|&lasted| !storm.pages && lasted >= self.limits.page_after) {
+                if let Some(lasted) = storm
+                    .tally
+                    .critical_for()
+                    .filter(|&lasted| !storm.pages && lasted >= self.limits.page_after)
+                {
                     let life = self.state.components.get_mut(component).map(|state| &state.life);
-                    storm.pages = life.is_none_or(|life| lasted >= life.page_after(time - lasted, &self.limits));
+                    storm.pages =
+                        life.is_none_or(|life| lasted >= life.page_after(time - lasted, &self.limits));
                 }
                 if was != (storm.weight(), storm.pages) {
                     let id = storm.id;
@@ -68,7 +73,9 @@ impl Engine {
     fn watch_for_storm(&mut self, sighting: Sighting<'_>, key: Hash, time: Time) {
         let (state, record) = (&mut self.state, sighting.record);
         if state.windows.len() >= MAX_WINDOWS {
-            let worth = |window: &Window| (window.storm.is_some(), window.is_worth_keeping(), window.cause.is_some(), window.last_seen);
+            let worth = |window: &Window| {
+                (window.storm.is_some(), window.is_worth_keeping(), window.cause.is_some(), window.last_seen)
+            };
             evict_quarter(&mut state.windows, |window| worth(window));
         }
         let cause = record.verdict.cause.map(|index| self.catalogue.cause(index));
@@ -85,7 +92,15 @@ impl Engine {
         if let Some(onset) = onset.filter(|_| state.open_storms.len() < MAX_OPEN_STORMS) {
             let description = Description::of(sighting, cause, &self.catalogue);
             let tally = std::mem::take(&mut window.tally);
-            let storm = Storm::new(key, &sighting.component.name, &onset, description, tally, window.last_seen, self.history);
+            let storm = Storm::new(
+                key,
+                &sighting.component.name,
+                &onset,
+                description,
+                tally,
+                window.last_seen,
+                self.history,
+            );
             window.storm = Some(storm.id);
             self.open_storm(storm);
             self.look_for_telling_exits(time);

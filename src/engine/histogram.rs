@@ -72,7 +72,8 @@ impl Histogram {
             self.counts.push_front(0);
         }
         let pairs = self.counts.make_contiguous().chunks(2);
-        self.counts = pairs.map(|pair| pair.iter().fold(0, |sum: u32, &count| sum.saturating_add(count))).collect();
+        self.counts =
+            pairs.map(|pair| pair.iter().fold(0, |sum: u32, &count| sum.saturating_add(count))).collect();
         self.first /= 2;
         self.shift += 1;
     }

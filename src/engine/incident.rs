@@ -72,7 +72,8 @@ impl Incident {
 
     /// The older of the two keeps its id and its time of detection.
     pub fn merge(self, other: Self) -> Self {
-        let (mut older, newer) = if other.detected_at < self.detected_at { (other, self) } else { (self, other) };
+        let (mut older, newer) =
+            if other.detected_at < self.detected_at { (other, self) } else { (self, other) };
         older.storms.extend(newer.storms);
         older.highest_level = older.highest_level.max(newer.highest_level);
         older.started_at = older.started_at.min(newer.started_at);
@@ -117,8 +118,13 @@ impl Incident {
             return Vec::new();
         };
         let cause = storms.get(&self.root).and_then(|root| root.cause());
-        let outlived = |storm: &&Storm| storm.is_open() && storm.is_sparse() && storm.cause() != cause && storm.last_seen < over;
-        self.faults(storms).filter(outlived).map(|storm| (storm.id, over.max(storm.last_seen + quiet))).collect()
+        let outlived = |storm: &&Storm| {
+            storm.is_open() && storm.is_sparse() && storm.cause() != cause && storm.last_seen < over
+        };
+        self.faults(storms)
+            .filter(outlived)
+            .map(|storm| (storm.id, over.max(storm.last_seen + quiet)))
+            .collect()
     }
 
     /// The time at which it ended, if it has by `now`.

@@ -21,9 +21,16 @@ const MAX_EXITS: usize = 64;
 enum Phase {
     #[default]
     Unknown,
-    Running { since: Time },
-    Stopping { since: Time },
-    Dead { since: Time, last_words: Hash },
+    Running {
+        since: Time,
+    },
+    Stopping {
+        since: Time,
+    },
+    Dead {
+        since: Time,
+        last_words: Hash,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +60,12 @@ pub struct Life {
 impl Life {
     /// `explains_itself`: the line has a cause that is more than a symptom.
     #[inline]
-    pub fn observe(&mut self, record: &Record, time: Time, explains_itself: impl Fn() -> bool) -> Option<Death> {
+    pub fn observe(
+        &mut self,
+        record: &Record,
+        time: Time,
+        explains_itself: impl Fn() -> bool,
+    ) -> Option<Death> {
         if self.settled_at.is_none() {
             self.watch_first_run(record, time);
         }
@@ -90,7 +102,9 @@ impl Life {
 
     fn start(&mut self, pattern: Hash, time: Time) -> Option<Death> {
         let was_running = match self.phase {
-            Phase::Running { since } if time - since < ONE_DEATH || !self.start_patterns.contains(&pattern) => {
+            Phase::Running { since }
+                if time - since < ONE_DEATH || !self.start_patterns.contains(&pattern) =>
+            {
                 if !self.start_patterns.contains(&pattern) && self.start_patterns.len() < MAX_START_PATTERNS {
                     self.start_patterns.push(pattern);
                 }

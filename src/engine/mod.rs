@@ -84,6 +84,11 @@ impl Engine {
         &self.state
     }
 
+    /// The time of the latest event.
+    pub fn last_seen(&self) -> Option<Time> {
+        self.state.seen.map(|(_, last)| last + self.state.skew)
+    }
+
     /// Records that were recognized with the old catalogue must be in before this.
     pub fn reconfigure(&mut self, catalogue: Arc<Catalogue>, limits: Thresholds) {
         (self.catalogue, self.limits) = (catalogue, limits);

@@ -63,7 +63,8 @@ impl Patterns {
 
     /// Drops a quarter of the rows at once, so that the cost of choosing them is shared by many lines.
     pub fn evict(&mut self, in_open_storms: &HashSet<Hash>) {
-        let worth = |row: &Row| (in_open_storms.contains(&row.id), row.count > 1, row.cause.is_some(), row.last_seen);
+        let worth =
+            |row: &Row| (in_open_storms.contains(&row.id), row.count > 1, row.cause.is_some(), row.last_seen);
         self.evicted += evict_quarter(&mut self.rows, |row| worth(row));
     }
 

@@ -45,13 +45,14 @@ pub struct Severities {
 
 impl Severities {
     pub fn count(&mut self, severity: Severity) {
-        match severity {
-            Severity::Info => self.info += 1,
-            Severity::Warning => self.warning += 1,
-            Severity::Error => self.error += 1,
-            Severity::Fatal => self.fatal += 1,
-            Severity::Unknown => self.unknown += 1,
-        }
+        let count = match severity {
+            Severity::Info => &mut self.info,
+            Severity::Warning => &mut self.warning,
+            Severity::Error => &mut self.error,
+            Severity::Fatal => &mut self.fatal,
+            Severity::Unknown => &mut self.unknown,
+        };
+        *count = count.saturating_add(1);
     }
 
     pub fn each(self) -> [(Severity, u64); 5] {

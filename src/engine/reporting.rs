@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::Engine;
 use super::histogram::{Axis, Histogram};
 use super::incident::Incident;
 use super::patterns::Row;
 use super::report::{self, ComponentHistory, Counters, Finding, Report, SCHEMA, StormKind, Timeline};
 use super::storm::Storm;
-use super::Engine;
 use crate::recognize::catalogue::{BENIGN, RBAC_DENIED, Reach};
 use crate::recognize::rbac::Denials;
 use crate::recognize::{Hash, Weight};
@@ -45,9 +45,14 @@ impl Engine {
             first_seen: row.first_seen.map(|time| self.shown(time)),
             last_seen: row.last_seen.map(|time| self.shown(time)),
             sample: row.sample.clone(),
-            history: if rank < PATTERNS_WITH_HISTORY || row.cause.is_some() { chart(&row.history) } else { Vec::new() },
+            history: if rank < PATTERNS_WITH_HISTORY || row.cause.is_some() {
+                chart(&row.history)
+            } else {
+                Vec::new()
+            },
         };
-        let mut storms: Vec<_> = state.storms.values().map(|storm| self.storm(storm, chart(&storm.history))).collect();
+        let mut storms: Vec<_> =
+            state.storms.values().map(|storm| self.storm(storm, chart(&storm.history))).collect();
         storms.sort_unstable_by_key(|storm| (storm.started_at, storm.id));
         let mut incidents: Vec<_> = self.incidents().filter_map(|incident| self.incident(incident)).collect();
         incidents.sort_by_key(|incident| incident.started_at);
@@ -82,12 +87,20 @@ impl Engine {
         let components = self.state.components.sorted();
         let mut causes = Vec::new();
         for (_, state) in &components {
-            causes.extend(state.causes_in_process.iter().map(|(_, cause, count)| (state.name.clone(), cause.clone(), *count)));
+            causes.extend(
+                state
+                    .causes_in_process
+                    .iter()
+                    .map(|(_, cause, count)| (state.name.clone(), cause.clone(), *count)),
+            );
         }
         causes.sort_by_key(|&(.., count)| Reverse(count));
         Counters {
             evicted_patterns: self.state.patterns.evicted,
-            events: components.iter().map(|(_, state)| (state.name.clone(), state.events_in_process)).collect(),
+            events: components
+                .iter()
+                .map(|(_, state)| (state.name.clone(), state.events_in_process))
+                .collect(),
             causes,
             patterns: self.state.patterns.sorted().iter().map(|row| row.count_in_process).collect(),
             ..self.counters.clone()
@@ -102,14 +115,16 @@ impl Engine {
     /// Changes whenever `announced` changes in a way that is news.
     pub fn announced_digest(&self) -> Hash {
         self.announced_incidents().fold(Hash::default(), |digest, incident| {
-            let cause = self.state.storms.get(&incident.root).and_then(|root| root.cause()).unwrap_or_default();
+            let cause =
+                self.state.storms.get(&incident.root).and_then(|root| root.cause()).unwrap_or_default();
             let phase = incident.level as u64 * 2 + u64::from(incident.ended_at.is_some());
             digest.mix(incident.id.0).mix(incident.root.0).mix(phase).and(cause)
         })
     }
 
     fn announced_incidents(&self) -> impl Iterator<Item = &Incident> {
-        let is_recent = |incident: &Incident| incident.ended_at.is_none_or(|end| self.now - end < ENDED_STAYS_ANNOUNCED);
+        let is_recent =
+            |incident: &Incident| incident.ended_at.is_none_or(|end| self.now - end < ENDED_STAYS_ANNOUNCED);
         self.incidents().filter(move |incident| incident.announced && is_recent(incident))
     }
 
@@ -144,15 +159,19 @@ impl Engine {
         let root = self.state.storms.get(&incident.root)?;
         let mut members: Vec<_> = incident.members(&self.state.storms).collect();
         members.sort_by_key(|storm| (storm.id != root.id, storm.started_at));
-        let same_cause = members.iter().filter(|storm| storm.cause().is_some() && storm.cause() == root.cause());
+        let same_cause =
+            members.iter().filter(|storm| storm.cause().is_some() && storm.cause() == root.cause());
         let mut descriptions = same_cause.clone().map(|storm| &storm.description);
-        let description = descriptions.find(|description| description.culprit.is_some()).unwrap_or(&root.description);
+        let description =
+            descriptions.find(|description| description.culprit.is_some()).unwrap_or(&root.description);
         let mut denials = Denials::default();
         same_cause.for_each(|storm| denials.merge(&storm.tally.denials));
 
         let (title, advice) = match root.cause().and_then(|id| self.catalogue.find(id)) {
             Some(cause) => (cause.title.clone(), cause.checks.clone()),
-            None if root.kind == StormKind::Surge => ("A log is growing unusually fast".into(), SURGE_ADVICE.map(Arc::from).into()),
+            None if root.kind == StormKind::Surge => {
+                ("A log is growing unusually fast".into(), SURGE_ADVICE.map(Arc::from).into())
+            }
             None => ("An unknown message keeps repeating".into(), UNKNOWN_ADVICE.map(Arc::from).into()),
         };
         let mut components = Vec::new();
@@ -177,7 +196,9 @@ impl Engine {
             pattern: root.tally.patterns.first().copied(),
             components,
             storms: members.iter().map(|storm| storm.id).collect(),
-            count: members.iter().fold(incident.forgotten_events, |sum, storm| sum.saturating_add(storm.count)),
+            count: members
+                .iter()
+                .fold(incident.forgotten_events, |sum, storm| sum.saturating_add(storm.count)),
             started_at: self.shown(incident.started_at),
             detected_at: self.shown(incident.detected_at),
             last_seen: self.shown(members.iter().map(|storm| storm.last_seen).max()?),
@@ -187,18 +208,24 @@ impl Engine {
 
     /// Causes that nothing else here explains come first.
     fn findings(&self, rows: &[&Row]) -> Vec<Finding> {
-        let rows_of = |id: &Arc<str>| rows.iter().filter(|row| row.cause.as_ref() == Some(id)).collect::<Vec<_>>();
+        let rows_of =
+            |id: &Arc<str>| rows.iter().filter(|row| row.cause.as_ref() == Some(id)).collect::<Vec<_>>();
         let causes = self.catalogue.causes().iter().filter(|cause| &*cause.id != BENIGN);
-        let seen: Vec<_> = causes.map(|cause| (cause, rows_of(&cause.id))).filter(|(_, rows)| !rows.is_empty()).collect();
+        let seen: Vec<_> =
+            causes.map(|cause| (cause, rows_of(&cause.id))).filter(|(_, rows)| !rows.is_empty()).collect();
         let mut findings = Vec::new();
         for (cause, rows) in &seen {
-            let is_symptom = cause.reach == Reach::Symptom || seen.iter().any(|(other, _)| other.leads_to(&cause.id));
+            let is_symptom =
+                cause.reach == Reach::Symptom || seen.iter().any(|(other, _)| other.leads_to(&cause.id));
             let finding = Finding {
                 id: cause.id.clone(),
                 title: cause.title.clone(),
                 summary: rows[0].summary.clone().unwrap_or_else(|| cause.title.clone()),
                 advice: cause.checks.clone(),
-                fix: (&*cause.id == RBAC_DENIED).then(|| self.state.refusals.denials.manifest()).flatten().map(Arc::from),
+                fix: (&*cause.id == RBAC_DENIED)
+                    .then(|| self.state.refusals.denials.manifest())
+                    .flatten()
+                    .map(Arc::from),
                 sample: rows[0].sample.clone(),
                 count: rows.iter().fold(0, |sum, row| sum.saturating_add(row.count)),
             };

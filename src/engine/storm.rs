@@ -96,7 +96,13 @@ impl Description {
     }
 
     pub fn without_cause(summary: String, sighting: Sighting<'_>) -> Self {
-        Self { cause: None, summary: summary.into(), culprit: None, culprit_id: None, sample: sighting.sample() }
+        Self {
+            cause: None,
+            summary: summary.into(),
+            culprit: None,
+            culprit_id: None,
+            sample: sighting.sample(),
+        }
     }
 }
 
@@ -122,7 +128,15 @@ pub struct Storm {
 }
 
 impl Storm {
-    pub fn new(key: Hash, component: &Arc<str>, onset: &Onset, description: Description, tally: Tally, now: Time, max: History) -> Self {
+    pub fn new(
+        key: Hash,
+        component: &Arc<str>,
+        onset: &Onset,
+        description: Description,
+        tally: Tally,
+        now: Time,
+        max: History,
+    ) -> Self {
         let started_at = onset.buckets.first().map_or(now, |bucket| bucket.first);
         let mut history = Histogram::default();
         onset.buckets.iter().for_each(|bucket| history.add(bucket.first, bucket.count, max));
@@ -178,7 +192,8 @@ impl Storm {
     #[inline]
     pub fn reconsider(&mut self, sighting: Sighting<'_>, cause: Option<&Cause>, catalogue: &Catalogue) {
         let is_graver = sighting.record.verdict.weight > self.weight();
-        let wants_culprit = cause.is_some() && self.description.culprit.is_none() && self.culprit_tries < CULPRIT_TRIES;
+        let wants_culprit =
+            cause.is_some() && self.description.culprit.is_none() && self.culprit_tries < CULPRIT_TRIES;
         if is_graver || wants_culprit {
             self.culprit_tries = self.culprit_tries.saturating_add(1);
             let description = Description::of(sighting, cause, catalogue);

@@ -62,7 +62,9 @@ impl Rate {
 
     fn is_loud(&self, in_step: u32, limits: &Thresholds) -> bool {
         let per_minute = i64::from(in_step) * STEPS_PER_MINUTE;
-        if self.minutes.len() < MIN_BASELINE_MINUTES || per_minute < i64::from(limits.surge_lines_per_second.get()) * 60 {
+        if self.minutes.len() < MIN_BASELINE_MINUTES
+            || per_minute < i64::from(limits.surge_lines_per_second.get()) * 60
+        {
             return false;
         }
         let mut minutes = Vec::from(self.minutes.clone());

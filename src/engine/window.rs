@@ -91,7 +91,8 @@ impl Window {
         self.seconds = VecDeque::new();
         self.minutes = VecDeque::new();
         let usual = if kind == StormKind::Slow { limits.quiet * SLOW_QUIET_FACTOR } else { limits.quiet };
-        let returned = self.previous.as_ref().filter(|ended| time - (ended.last_seen + ended.quiet) < RETURN_WINDOW);
+        let returned =
+            self.previous.as_ref().filter(|ended| time - (ended.last_seen + ended.quiet) < RETURN_WINDOW);
         let quiet = returned.map_or(usual, |ended| (ended.quiet * 2).min(MAX_QUIET).max(usual));
         Some(Onset { kind, buckets, quiet })
     }
@@ -132,7 +133,8 @@ impl Window {
     pub fn storm_ended(&mut self, storm: &Storm) {
         self.storm = None;
         self.last_seen = storm.last_seen;
-        self.previous = Some(Ended { started_at: storm.started_at, last_seen: storm.last_seen, quiet: storm.quiet });
+        self.previous =
+            Some(Ended { started_at: storm.started_at, last_seen: storm.last_seen, quiet: storm.quiet });
     }
 }
 

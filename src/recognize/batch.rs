@@ -13,7 +13,7 @@ use crate::time::Time;
 
 const MAX_NAME_BYTES: usize = 63;
 const MAX_SAMPLE_BYTES: usize = 1024;
-/// Only this much of an entry is searched for secrets, and for what a summary quotes.
+/// A sample or a summary is taken from this much of an entry.
 const MAX_QUOTED_BYTES: usize = 16 << 10;
 
 /// The program that wrote a line.
@@ -27,7 +27,9 @@ pub struct Component {
 impl Component {
     /// Names come from paths and logs and end up in labels, so they are kept short and tame.
     pub fn new(name: &str, catalogue: &Catalogue) -> Self {
-        let tame = |letter: char| if letter.is_ascii_alphanumeric() || "-_.".contains(letter) { letter } else { '_' };
+        let tame = |letter: char| {
+            if letter.is_ascii_alphanumeric() || "-_.".contains(letter) { letter } else { '_' }
+        };
         let name: String = name.chars().take(MAX_NAME_BYTES).map(tame).collect();
         Self { key: Hash::of(&name), control_plane: catalogue.is_control_plane(&name), name: name.into() }
     }
@@ -57,11 +59,17 @@ pub struct Record {
 pub struct Batch {
     pub records: Vec<Record>,
     pub lines: u64,
+    /// Keep all of each entry's text, and not only what a sample or a summary may quote.
+    keeps_whole_text: bool,
     components: Vec<Component>,
     text: Vec<u8>,
 }
 
 impl Batch {
+    pub fn with_whole_text() -> Self {
+        Self { keeps_whole_text: true, ..Self::default() }
+    }
+
     pub fn clear(&mut self) {
         self.records.clear();
         self.components.clear();
@@ -70,17 +78,25 @@ impl Batch {
     }
 
     #[inline]
-    pub fn push(&mut self, event: &Event<'_>, component: &Component, found: Recognized, time: Option<Time>) {
+    pub fn push(
+        &mut self,
+        event: &Event<'_>,
+        component: &Component,
+        found: Recognized,
+        time: Option<Time>,
+        borrowed_time: bool,
+    ) {
         if self.components.last().is_none_or(|last| last.key != component.key) {
             self.components.push(component.clone());
         }
         let file_start = self.text.len();
         self.text.extend_from_slice(event.source.map_or(&[], |source| source.file));
         let text_start = self.text.len();
-        self.text.extend_from_slice(event.body.text);
+        let kept = if self.keeps_whole_text { usize::MAX } else { MAX_QUOTED_BYTES };
+        self.text.extend_from_slice(&event.body.text[..event.body.text.len().min(kept)]);
         self.records.push(Record {
             time,
-            borrowed_time: event.stamp.is_none(),
+            borrowed_time,
             severity: event.severity,
             pattern: found.pattern,
             verdict: found.verdict,
@@ -103,10 +119,6 @@ impl Batch {
 
     pub fn sightings(&self) -> impl Iterator<Item = Sighting<'_>> {
         (0..).map_while(|index| self.get(index))
-    }
-
-    pub fn text_bytes(&self) -> usize {
-        self.text.len()
     }
 }
 
@@ -136,19 +148,14 @@ impl<'a> Sighting<'a> {
 
     /// The entry as it was logged: redacted, then cut.
     pub fn sample(&self) -> Arc<str> {
-        let sample = redact(self.quoted_part().text);
+        let sample = redact(self.body().text);
         sample[..sample.floor_char_boundary(MAX_SAMPLE_BYTES)].into()
     }
 
     /// The entry with its escapes undone, redacted.
     pub fn readable(&self) -> String {
         let mut text = Vec::new();
-        readable(self.quoted_part(), &mut text);
+        readable(self.body(), &mut text);
         redact(&text)
-    }
-
-    fn quoted_part(&self) -> Body<'a> {
-        let body = self.body();
-        Body { text: &body.text[..body.text.len().min(MAX_QUOTED_BYTES)], ..body }
     }
 }

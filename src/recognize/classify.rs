@@ -97,7 +97,12 @@ impl Classifier {
         self.judge(catalogue, subject, catalogue.rules.iter())
     }
 
-    fn judge<'r>(&mut self, catalogue: &Catalogue, subject: &Subject<'_>, rules: impl Iterator<Item = &'r Rule>) -> Verdict {
+    fn judge<'r>(
+        &mut self,
+        catalogue: &Catalogue,
+        subject: &Subject<'_>,
+        rules: impl Iterator<Item = &'r Rule>,
+    ) -> Verdict {
         self.questions.answers.clear();
         self.questions.opaque = false;
         let severity = subject.event.severity;
@@ -111,7 +116,8 @@ impl Classifier {
             }
         }
 
-        let stops_control_plane = subject.component.control_plane && matches!(mark, Some(Mark::Stalled | Mark::Exit));
+        let stops_control_plane =
+            subject.component.control_plane && matches!(mark, Some(Mark::Stalled | Mark::Exit));
         let weight = match cause {
             _ if catalogue.silenced_patterns.contains(&subject.pattern) => Weight::None,
             Some((_, Weight::Warning)) if stops_control_plane => Weight::Critical,
@@ -128,8 +134,13 @@ impl Classifier {
             Scope::Entry => &self.entry,
             scope => {
                 let gist = body.gist();
-                let Some(part) = (if scope == Scope::Err { gist.err } else { Some(gist.message) }) else { return false };
-                wording(Body { format: Format::Plain, text: part.decode(&mut self.unquoted) }, &mut self.part);
+                let Some(part) = (if scope == Scope::Err { gist.err } else { Some(gist.message) }) else {
+                    return false;
+                };
+                wording(
+                    Body { format: Format::Plain, text: part.decode(&mut self.unquoted) },
+                    &mut self.part,
+                );
                 &self.part
             }
         };
@@ -148,7 +159,8 @@ impl Classifier {
             }
             present
         };
-        let phrases_hold = rule.needs.iter().all(|any| any.iter().any(&mut has)) && !rule.unless.iter().any(has);
+        let phrases_hold =
+            rule.needs.iter().all(|any| any.iter().any(&mut has)) && !rule.unless.iter().any(has);
         phrases_hold
             && rule.regex.as_ref().is_none_or(|regex| {
                 questions.opaque |= super::catalogue::tells_digits_apart(regex);

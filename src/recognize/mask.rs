@@ -166,7 +166,8 @@ mod tests {
 
     #[test]
     fn ids_stay_what_they_were_released_as() {
-        let id = Masker::default().pattern(b"sync.go", body(r#""Sync failed" err="item 7: gave up" pod="a""#));
+        let id =
+            Masker::default().pattern(b"sync.go", body(r#""Sync failed" err="item 7: gave up" pod="a""#));
         assert_eq!(id.to_string(), "PINNED");
     }
 }

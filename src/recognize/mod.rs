@@ -19,4 +19,4 @@ pub use hash::Hash;
 pub use klogwatch_parsers::Severity;
 pub use level::Level;
 pub use recognizer::Recognizer;
-pub use redact::{is_secret_key, redact, REDACTED};
+pub use redact::{REDACTED, is_secret_key, redact};

@@ -43,8 +43,10 @@ impl PhraseIndex {
         }
         let mut index = Self { filter: Box::new([0; _]), anchors: HashMap::default() };
         for (phrase, text) in phrases {
-            let grams = |start: usize| (start..start + STRIDE).filter_map(|at| Some((at, gram_at(text, at)?)));
-            let rarest = windows(text).min_by_key(|&start| grams(start).filter_map(|(_, gram)| uses.get(&gram)).sum::<u32>());
+            let grams =
+                |start: usize| (start..start + STRIDE).filter_map(|at| Some((at, gram_at(text, at)?)));
+            let rarest = windows(text)
+                .min_by_key(|&start| grams(start).filter_map(|(_, gram)| uses.get(&gram)).sum::<u32>());
             for (offset, gram) in rarest.into_iter().flat_map(grams) {
                 let (word, bit) = filter_place(gram);
                 index.filter[word] |= bit;
@@ -71,8 +73,11 @@ impl PhraseIndex {
     fn confirm(&self, text: &[u8], at: usize, gram: u64, found: &mut Vec<PhraseId>) {
         let alike = |(a, b): (&u8, &u8)| a == b || (a.is_ascii_digit() && b.is_ascii_digit());
         for anchor in self.anchors.get(&gram).into_iter().flatten() {
-            let here = at.checked_sub(anchor.offset).and_then(|start| text.get(start..start + anchor.text.len()));
-            if here.is_some_and(|here| here.iter().zip(&anchor.text).all(alike)) && !found.contains(&anchor.phrase) {
+            let here =
+                at.checked_sub(anchor.offset).and_then(|start| text.get(start..start + anchor.text.len()));
+            if here.is_some_and(|here| here.iter().zip(&anchor.text).all(alike))
+                && !found.contains(&anchor.phrase)
+            {
                 found.push(anchor.phrase);
             }
         }
@@ -81,7 +86,11 @@ impl PhraseIndex {
 
 /// The starts of the windows that hold no digit.
 fn windows(phrase: &[u8]) -> impl Iterator<Item = usize> {
-    phrase.windows(WINDOW).enumerate().filter(|(_, window)| !window.iter().any(u8::is_ascii_digit)).map(|(at, _)| at)
+    phrase
+        .windows(WINDOW)
+        .enumerate()
+        .filter(|(_, window)| !window.iter().any(u8::is_ascii_digit))
+        .map(|(at, _)| at)
 }
 
 #[inline]
@@ -106,7 +115,10 @@ mod tests {
         for padding in 0..9 {
             index.find(format!("{}lost master", " ".repeat(padding)).as_bytes(), &mut found);
             assert_eq!(found, [0]);
-            index.find(format!("x123: certificate has{}lost maste", " ".repeat(padding)).as_bytes(), &mut found);
+            index.find(
+                format!("x123: certificate has{}lost maste", " ".repeat(padding)).as_bytes(),
+                &mut found,
+            );
             assert_eq!(found, [1]);
         }
     }

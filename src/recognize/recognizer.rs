@@ -65,10 +65,12 @@ impl Recognizer {
         let shape = self.shape(event, component);
         let slot = shape.0 as usize % MEMO_SLOTS;
         let pattern = match &self.memos[slot] {
-            Some(memo) if memo.shape == shape => match memo.recall(event, &self.catalogue, &mut self.classifier.entry) {
-                Some(recognized) => return recognized,
-                None => memo.pattern,
-            },
+            Some(memo) if memo.shape == shape => {
+                match memo.recall(event, &self.catalogue, &mut self.classifier.entry) {
+                    Some(recognized) => return recognized,
+                    None => memo.pattern,
+                }
+            }
             _ => self.masker.pattern(source_file(event), event.body),
         };
 
@@ -94,7 +96,8 @@ impl Recognizer {
     #[inline]
     fn shape(&mut self, event: &Event<'_>, component: &Component) -> Hash {
         self.zeroed.clear();
-        self.zeroed.extend(event.body.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+        self.zeroed
+            .extend(event.body.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
         let file = source_file(event);
         self.zeroed.extend_from_slice(file);
         self.zeroed.extend_from_slice(&[file.len() as u8, event.severity as u8, event.body.format as u8]);
@@ -109,10 +112,13 @@ impl Memo {
         if !answers.is_empty() || self.culprit.is_some() {
             wording(event.body, entry);
         }
-        let still_holds =
-            |&(id, present): &(PhraseId, bool)| catalogue.phrases[id as usize].finder.find(entry).is_some() == present;
-        let culprit = self.culprit.as_ref().and_then(|range| entry.get(range.start as usize..range.end as usize));
-        let recognized = Recognized { pattern: self.pattern, verdict: self.verdict, culprit: culprit.map(Hash::of) };
+        let still_holds = |&(id, present): &(PhraseId, bool)| {
+            catalogue.phrases[id as usize].finder.find(entry).is_some() == present
+        };
+        let culprit =
+            self.culprit.as_ref().and_then(|range| entry.get(range.start as usize..range.end as usize));
+        let recognized =
+            Recognized { pattern: self.pattern, verdict: self.verdict, culprit: culprit.map(Hash::of) };
         answers.iter().all(still_holds).then_some(recognized)
     }
 }
@@ -152,7 +158,8 @@ mod tests {
     /// An example, maybe run into a second, and then copies with other digits or one other byte.
     fn near_copies() -> impl Strategy<Value = Vec<u8>> {
         let catalogue = Catalogue::built_in();
-        let examples: Vec<_> = catalogue.causes().iter().flat_map(Cause::examples).map(String::from).collect();
+        let examples: Vec<_> =
+            catalogue.causes().iter().flat_map(Cause::examples).map(String::from).collect();
         let example = prop::sample::select(examples);
         (example.clone(), prop::option::of(example), any::<u64>()).prop_map(|(first, second, seed)| {
             let mut chance = fastrand::Rng::with_seed(seed);

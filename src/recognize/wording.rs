@@ -77,7 +77,13 @@ mod tests {
 
     #[test]
     fn quoting_and_format_do_not_show() {
-        assert_eq!(of(Format::Klog, r#"err="User \\\"Bo\\\" \u003cnil\u003e""#), "\nerr=\"user \"bo\" <nil>\"\n");
-        assert_eq!(of(Format::Json, r#"{"n":1,"err": "a: b","x":"y"}"#), "\n{\"n\":1,\"err=\"a: b\",\"x=\"y\"}\n");
+        assert_eq!(
+            of(Format::Klog, r#"err="User \\\"Bo\\\" \u003cnil\u003e""#),
+            "\nerr=\"user \"bo\" <nil>\"\n"
+        );
+        assert_eq!(
+            of(Format::Json, r#"{"n":1,"err": "a: b","x":"y"}"#),
+            "\n{\"n\":1,\"err=\"a: b\",\"x=\"y\"}\n"
+        );
     }
 }

@@ -1,5 +1,27 @@
-//! Where the bytes come from.
+//! Where the bytes come from: followed files, the journal, or input that is replayed.
 
+pub mod journal;
+mod names;
+pub mod replay;
 mod status;
+pub mod tail;
+pub mod wake;
 
+use std::io;
+use std::path::Path;
+
+pub use names::{component_of_path, component_of_program};
 pub use status::{SourceStatus, Sources};
+
+/// What failed, on which path, and what to do about it.
+pub fn cannot_read(path: &Path, error: &io::Error) -> String {
+    let reason = match error.kind() {
+        io::ErrorKind::PermissionDenied => {
+            "permission denied (run as root, or grant CAP_DAC_READ_SEARCH)".to_owned()
+        }
+        io::ErrorKind::NotFound => "no such file".to_owned(),
+        io::ErrorKind::UnexpectedEof => "the compressed data is cut short".to_owned(),
+        _ => error.to_string(),
+    };
+    format!("cannot read {}: {reason}", path.display())
+}

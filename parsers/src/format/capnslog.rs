@@ -9,7 +9,8 @@ use crate::stamp::date_time;
 use crate::{Format, Severity};
 
 pub(super) fn line(input: &[u8]) -> Option<Line<'_>> {
-    let (text, (stamp, _, letter, _)) = (date_time, char(' '), one_of("CEWNIDT"), tag(" | ")).parse(input).ok()?;
+    let (text, (stamp, _, letter, _)) =
+        (date_time, char(' '), one_of("CEWNIDT"), tag(" | ")).parse(input).ok()?;
     let severity = match letter {
         'C' => Severity::Fatal,
         'E' => Severity::Error,

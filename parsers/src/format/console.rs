@@ -40,7 +40,8 @@ fn gap(input: &[u8]) -> Parsed<'_, &[u8]> {
 }
 
 pub(crate) fn split(text: &[u8]) -> (Text<'_>, Members<'_>) {
-    let fields = memmem::find_iter(text, b"{\"").find(|&at| text[..at].last().is_some_and(u8::is_ascii_whitespace));
+    let fields =
+        memmem::find_iter(text, b"{\"").find(|&at| text[..at].last().is_some_and(u8::is_ascii_whitespace));
     let (message, fields) = text.split_at(fields.unwrap_or(text.len()));
     (Text::verbatim(message.trim_ascii_end()), Members::of(fields))
 }

@@ -30,7 +30,8 @@ pub(crate) fn starts_goroutine(line: &[u8]) -> bool {
 }
 
 pub(crate) fn is_stack_line(line: &[u8]) -> bool {
-    const OPENINGS: [&[u8]; 6] = [b"created by ", b"[signal ", b"...", b"runtime stack:", b"panic(", b"exit status "];
+    const OPENINGS: [&[u8]; 6] =
+        [b"created by ", b"[signal ", b"...", b"runtime stack:", b"panic(", b"exit status "];
     let text = without_indent(line);
     text.is_empty()
         || behind_tab(text).is_some()

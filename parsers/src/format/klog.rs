@@ -59,10 +59,12 @@ pub(super) fn behind_prefix(input: &[u8]) -> Option<Line<'_>> {
 
 /// What is left when a paste loses the start of the header, or all of it but the source.
 pub(super) fn without_header(input: &[u8]) -> Option<Line<'_>> {
-    let (source, text) = memchr_iter(b']', &input[..input.len().min(MAX_PREFIX_BYTES)]).find_map(|bracket| {
-        let word = input[..bracket].iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
-        source_and_text(&input[word..]).filter(|(source, _)| source.file.ends_with(b".go"))
-    })?;
+    let (source, text) =
+        memchr_iter(b']', &input[..input.len().min(MAX_PREFIX_BYTES)]).find_map(|bracket| {
+            let word =
+                input[..bracket].iter().rposition(u8::is_ascii_whitespace).map_or(0, |space| space + 1);
+            source_and_text(&input[word..]).filter(|(source, _)| source.file.ends_with(b".go"))
+        })?;
     Some(Line { source: Some(source), ..Line::new(Format::Klog, Severity::Unknown, text) })
 }
 

@@ -21,7 +21,12 @@ pub(super) fn layer(line: &[u8]) -> Option<Layer<'_>> {
         }
     }
     let component = identifier.or(unit);
-    Some(Layer { stamp: Some(stamp?), component, stream: component.unwrap_or_default(), ..Layer::around(content) })
+    Some(Layer {
+        stamp: Some(stamp?),
+        component,
+        stream: component.unwrap_or_default(),
+        ..Layer::around(content)
+    })
 }
 
 /// A string, an array of bytes, null when it was too long, or an array of those when it was repeated.
@@ -30,6 +35,7 @@ fn message(value: Text<'_>) -> Text<'_> {
         return value;
     }
     let first = value.raw().strip_prefix(b"[").unwrap_or_default().trim_ascii_start();
-    let repeated = quoted(first).or_else(|_| bracketed(first).map(|(rest, bytes)| (rest, Text::byte_array(bytes))));
+    let repeated =
+        quoted(first).or_else(|_| bracketed(first).map(|(rest, bytes)| (rest, Text::byte_array(bytes))));
     repeated.map_or(Text::byte_array(value.raw()), |(_, first)| first)
 }

@@ -20,7 +20,8 @@ pub(super) fn classic(line: &[u8]) -> Option<Layer<'_>> {
 
 /// `Mar 07 09:15:02`. journalctl translates the month; the entry's own time then has to serve.
 pub(crate) fn time(input: &[u8]) -> Parsed<'_, Option<Stamp>> {
-    let month = take_while_m_n(3, 16, |byte: u8| byte.is_ascii_alphabetic() || byte == b'.' || !byte.is_ascii());
+    let month =
+        take_while_m_n(3, 16, |byte: u8| byte.is_ascii_alphabetic() || byte == b'.' || !byte.is_ascii());
     (month, space1, i16, char(' '), time_of_day)
         .map(|(name, _, day, _, micros): (&[u8], _, _, _, _)| {
             let (month, _) = (1..).zip(MONTHS).find(|(_, known)| name.eq_ignore_ascii_case(known))?;
@@ -38,9 +39,14 @@ pub(super) fn after_iso_time<'a>(time: &[u8], rest: &'a [u8]) -> Option<Layer<'a
 
 /// `cp1 kubelet[812]: content`, and whether it had a pid.
 fn origin(input: &[u8]) -> Option<(Layer<'_>, bool)> {
-    let name = || take_while_m_n(1, 255, |byte: u8| byte.is_ascii_alphanumeric() || b"-_./@()".contains(&byte));
+    let name =
+        || take_while_m_n(1, 255, |byte: u8| byte.is_ascii_alphanumeric() || b"-_./@()".contains(&byte));
     let pid = delimited(char::<_, ()>('['), digit1, char(']'));
-    let (rest, (_host, _, program, pid, _)) = (name(), char(' '), name(), opt(pid), char(':')).parse(input).ok()?;
+    let (rest, (_host, _, program, pid, _)) =
+        (name(), char(' '), name(), opt(pid), char(':')).parse(input).ok()?;
     let content = if rest.is_empty() { rest } else { rest.strip_prefix(b" ")? };
-    Some((Layer { component: Some(program), stream: program, ..Layer::around(Text::verbatim(content)) }, pid.is_some()))
+    Some((
+        Layer { component: Some(program), stream: program, ..Layer::around(Text::verbatim(content)) },
+        pid.is_some(),
+    ))
 }

@@ -55,7 +55,8 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     for silenced in &merged.silenced_causes {
         merged.known_cause(&silenced.value).map_err(|problem| silenced.error(problem))?;
     }
-    let causes = merged.causes.iter().map(|cause| merged.cause(&cause.value).map_err(|problem| cause.error(problem)));
+    let causes =
+        merged.causes.iter().map(|cause| merged.cause(&cause.value).map_err(|problem| cause.error(problem)));
     let causes = causes.collect::<Result<Vec<_>, _>>()?;
     let control_plane = merged.control_plane()?;
 
@@ -76,7 +77,16 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     let indexed = (0..).zip(&phrases).filter(|(_, phrase)| !phrase.triggers.is_empty());
     let index = PhraseIndex::new(indexed.map(|(id, phrase)| (id, phrase.finder.needle())));
     let Merged { silenced_patterns, captures, .. } = merged;
-    Ok(Catalogue { causes, rules, phrases, index, unindexed_rules, silenced_patterns, captures, control_plane })
+    Ok(Catalogue {
+        causes,
+        rules,
+        phrases,
+        index,
+        unindexed_rules,
+        silenced_patterns,
+        captures,
+        control_plane,
+    })
 }
 
 /// Lets each rule's first group of phrases call it up, and returns the rules for which that fails.
@@ -101,13 +111,17 @@ impl Merged {
         })?;
         let place = || name.to_owned();
         for (capture, sources) in file.captures {
-            let error = |problem| CatalogueError { place: place(), problem: format!("capture {capture}: {problem}") };
+            let error =
+                |problem| CatalogueError { place: place(), problem: format!("capture {capture}: {problem}") };
             let compiled = Capture::new(&sources).map_err(error)?;
             self.captures.insert(capture, compiled);
         }
         self.lists.extend(file.lists);
-        self.control_plane.extend(file.control_plane.into_iter().map(|(key, value)| (key, Placed { place: place(), value })));
-        self.silenced_causes.extend(file.silence.causes.into_iter().map(|value| Placed { place: place(), value }));
+        self.control_plane.extend(
+            file.control_plane.into_iter().map(|(key, value)| (key, Placed { place: place(), value })),
+        );
+        self.silenced_causes
+            .extend(file.silence.causes.into_iter().map(|value| Placed { place: place(), value }));
         self.silenced_patterns.extend(file.silence.patterns);
         self.markers.extend(file.marker.into_iter().map(|value| Placed { place: place(), value }));
         for cause in file.cause {
@@ -118,7 +132,10 @@ impl Merged {
             } else if self.causes.len() < MAX_CAUSES {
                 self.causes.push(Placed { place, value: cause });
             } else {
-                return Err(CatalogueError { place, problem: format!("there are more than {MAX_CAUSES} causes") });
+                return Err(CatalogueError {
+                    place,
+                    problem: format!("there are more than {MAX_CAUSES} causes"),
+                });
             }
         }
         Ok(())
@@ -143,7 +160,8 @@ impl Merged {
             return Err(format!("there is no capture {name:?}; expected one of {}", known.join(", ")));
         }
         drop(names);
-        let shared = |texts: &Option<Vec<String>>| texts.iter().flatten().map(|text| text.as_str().into()).collect();
+        let shared =
+            |texts: &Option<Vec<String>>| texts.iter().flatten().map(|text| text.as_str().into()).collect();
         Ok(Cause {
             id: id.into(),
             key: Hash::of(id),
@@ -184,7 +202,9 @@ impl Merged {
             Ok((name_glob(names)?, effects.to_vec()))
         };
         let entries = self.control_plane.iter();
-        entries.map(|(names, effects)| entry(names, &effects.value).map_err(|problem| effects.error(problem))).collect()
+        entries
+            .map(|(names, effects)| entry(names, &effects.value).map_err(|problem| effects.error(problem)))
+            .collect()
     }
 }
 
@@ -192,7 +212,18 @@ fn overlay(base: &mut schema::Cause, top: schema::Cause) {
     macro_rules! replace_if_given {
         ($($key:ident),*) => { $(base.$key = top.$key.or(base.$key.take());)* };
     }
-    replace_if_given!(title, summary, culprit, split_by_culprit, severity, rank, reach, blocks, explains, checks);
+    replace_if_given!(
+        title,
+        summary,
+        culprit,
+        split_by_culprit,
+        severity,
+        rank,
+        reach,
+        blocks,
+        explains,
+        checks
+    );
     if top.replace_rules {
         (base.rule, base.matches, base.not_matches) = Default::default();
     }
@@ -265,7 +296,11 @@ impl<'a> RuleBuilder<'a> {
         let id = |text: &str| {
             *self.ids.entry(text.to_ascii_lowercase()).or_insert_with_key(|text| {
                 let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
-                self.phrases.push(Phrase { finder: Finder::new(text).into_owned(), has_digit, triggers: Vec::new() });
+                self.phrases.push(Phrase {
+                    finder: Finder::new(text).into_owned(),
+                    has_digit,
+                    triggers: Vec::new(),
+                });
                 self.phrases.len() as PhraseId - 1
             })
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use klogwatch_parsers::Decoder;
+use klogwatch_parsers::{Decoder, Event};
 
 use super::schema::Example;
 use super::{Catalogue, Cause};
@@ -22,7 +22,8 @@ impl Example {
         let component = Component::new(name, recognizer.catalogue());
         let mut causes = Vec::new();
         let mut decoder = Decoder::default();
-        let mut recognize = |event: &_| causes.push(recognizer.recognize(event, &component).verdict.cause);
+        let mut recognize =
+            |event: &Event<'_>| causes.push(recognizer.recognize(event, &component).verdict.cause);
         decoder.feed(self.line().as_bytes(), &mut recognize);
         decoder.finish(&mut recognize);
         Some(Arc::clone(&recognizer.catalogue().cause((*causes.first()?)?).id))
@@ -46,12 +47,18 @@ impl Catalogue {
         let mut recognizer = Recognizer::new(Arc::clone(self));
         let mut failures = Vec::new();
         for cause in &self.causes {
-            for (examples, wanted, must) in [(&cause.matches, true, "must"), (&cause.not_matches, false, "must not")] {
+            for (examples, wanted, must) in
+                [(&cause.matches, true, "must"), (&cause.not_matches, false, "must not")]
+            {
                 for example in examples {
                     let found = example.cause(&mut recognizer);
                     if (found.as_ref() == Some(&cause.id)) != wanted {
                         let found = found.as_deref().unwrap_or("no cause");
-                        failures.push(format!("{} {must} match this line, which got {found}: {}", cause.id, example.line()));
+                        failures.push(format!(
+                            "{} {must} match this line, which got {found}: {}",
+                            cause.id,
+                            example.line()
+                        ));
                     }
                 }
             }

@@ -145,7 +145,8 @@ impl Catalogue {
     pub fn follows_outage_of(&self, component: &str, cause: &str) -> bool {
         let matching = self.control_plane.iter().filter(|(names, _)| names.matches(component));
         let mut effects = matching.flat_map(|(_, effects)| effects);
-        effects.any(|effect| effect == cause || self.find(effect).is_some_and(|effect| effect.leads_to(cause)))
+        effects
+            .any(|effect| effect == cause || self.find(effect).is_some_and(|effect| effect.leads_to(cause)))
     }
 
     pub(super) fn culprit_capture(&self, cause: &Cause) -> Option<&Capture> {

@@ -4,7 +4,9 @@ use super::*;
 use crate::recognize::{Severity, Weight};
 
 fn with(text: &str) -> Result<Arc<Catalogue>, String> {
-    Catalogue::new(&[("mine.toml".to_owned(), text.to_owned())]).map(Arc::new).map_err(|error| error.to_string())
+    Catalogue::new(&[("mine.toml".to_owned(), text.to_owned())])
+        .map(Arc::new)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -25,9 +27,13 @@ fn ordinary_lines_meet_no_rule_unless_the_index_calls_it_up() {
     let catalogue = Catalogue::built_in();
     for rule in catalogue.unindexed_rules.iter().map(|&at| &catalogue.rules[at]) {
         let phrases = rule.needs[0].iter().map(|&id| catalogue.phrases[id as usize].finder.needle());
-        let short: Vec<_> = phrases.filter(|text| !PhraseIndex::accepts(text)).map(String::from_utf8_lossy).collect();
+        let short: Vec<_> =
+            phrases.filter(|text| !PhraseIndex::accepts(text)).map(String::from_utf8_lossy).collect();
         let is_rare = |severity: &Severity| matches!(severity, Severity::Unknown | Severity::Fatal);
-        assert!(!rule.logged_at.is_empty() && rule.logged_at.iter().all(is_rare), "too short to index: {short:?}");
+        assert!(
+            !rule.logged_at.is_empty() && rule.logged_at.iter().all(is_rare),
+            "too short to index: {short:?}"
+        );
     }
 }
 
@@ -48,7 +54,9 @@ fn a_user_adds_a_cause_that_outranks_the_built_in_ones() {
 
 #[test]
 fn a_user_overrides_one_key_and_silences_a_cause() {
-    let catalogue = with("silence.causes = ['disk-full']\n[[cause]]\nid = 'webhook-failing'\nseverity = 'critical'").unwrap();
+    let catalogue =
+        with("silence.causes = ['disk-full']\n[[cause]]\nid = 'webhook-failing'\nseverity = 'critical'")
+            .unwrap();
     let weights = |id: &str| -> Vec<Weight> {
         let causes = catalogue.rules.iter().filter_map(|rule| rule.cause);
         causes.filter(|&(index, _)| &*catalogue.cause(index).id == id).map(|(_, weight)| weight).collect()
@@ -68,12 +76,24 @@ fn an_example_that_does_not_hold_is_reported() {
 fn mistakes_are_refused_with_their_place() {
     for (text, wanted) in [
         ("\n[[cause]]\nid = 'a'\nseverty = 'info'", "mine.toml:4: unknown field `severty`, expected one of"),
-        ("[[cause]]\nid = 'a'\nseverity = 'page'", "mine.toml:3: unknown variant `page`, expected one of `info`"),
+        (
+            "[[cause]]\nid = 'a'\nseverity = 'page'",
+            "mine.toml:3: unknown variant `page`, expected one of `info`",
+        ),
         ("[[cause]]\nid = 'a'", "mine.toml:2: cause a: a new cause needs a `title`"),
-        ("[[cause]]\nid = 'a'\ntitle = 'at {nowhere}'", "mine.toml:2: cause a: there is no capture \"nowhere\""),
-        ("[[cause]]\nid = 'panic'\nrule = [{ any = ['@nothing'] }]", "mine.toml:2: cause panic: there is no list"),
+        (
+            "[[cause]]\nid = 'a'\ntitle = 'at {nowhere}'",
+            "mine.toml:2: cause a: there is no capture \"nowhere\"",
+        ),
+        (
+            "[[cause]]\nid = 'panic'\nrule = [{ any = ['@nothing'] }]",
+            "mine.toml:2: cause panic: there is no list",
+        ),
         ("[[cause]]\nid = 'panic'\nrule = [{ regex = '(' }]", "mine.toml:2: cause panic: regex parse error"),
-        ("[[cause]]\nid = 'a'\ntitle = 't'\nexplains = ['a']", "mine.toml:2: cause a: its `explains` leads back"),
+        (
+            "[[cause]]\nid = 'a'\ntitle = 't'\nexplains = ['a']",
+            "mine.toml:2: cause a: its `explains` leads back",
+        ),
         ("silence.causes = ['dsik-full']", "mine.toml: there is no cause \"dsik-full\""),
     ] {
         let error = with(text).unwrap_err();

@@ -49,7 +49,8 @@ impl Denial {
                 (Target::Resource { group: group.to_owned(), resource, name }, namespace)
             }
         };
-        let informer = verb == "list" && ["ailed to list ", "ailed to watch"].iter().any(|words| lead.contains(words));
+        let informer =
+            verb == "list" && ["ailed to list ", "ailed to watch"].iter().any(|words| lead.contains(words));
         let user = user.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
         Some(Self { user, namespace, target, verb: verb.to_owned(), informer })
     }
@@ -58,8 +59,10 @@ impl Denial {
     fn from_kubelet(text: &str) -> Option<Self> {
         let (user, rest) = text.split_once("Forbidden (user=")?.1.split_once(", verb=")?;
         let (verb, rest) = rest.split_once(", resource=nodes, subresource")?;
-        let subresource = rest.trim_start_matches("(s)").trim_start_matches(['=', '[']).split([')', ']', ' ']).next()?;
-        let target = Target::Resource { group: String::new(), resource: format!("nodes/{subresource}"), name: None };
+        let subresource =
+            rest.trim_start_matches("(s)").trim_start_matches(['=', '[']).split([')', ']', ' ']).next()?;
+        let target =
+            Target::Resource { group: String::new(), resource: format!("nodes/{subresource}"), name: None };
         Some(Self { user: user.to_owned(), namespace: None, target, verb: verb.to_owned(), informer: false })
     }
 
@@ -67,7 +70,8 @@ impl Denial {
     /// Anything that could widen the grant, such as a `*`, was not written by Kubernetes.
     pub fn deserves_grant(&self) -> bool {
         let is_word = |text: &str, others: &str| {
-            text.len() <= 253 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter))
+            text.len() <= 253
+                && text.chars().all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter))
         };
         let target_is_plain = match &self.target {
             Target::Url(path) => path.starts_with('/') && is_word(path, "-_./"),
@@ -83,7 +87,10 @@ impl Denial {
             && is_word(&self.user, "-_.:@/#+=|&<> ")
             && !self.verb.is_empty()
             && is_word(&self.verb, "-")
-            && self.namespace.as_deref().is_none_or(|namespace| !namespace.is_empty() && is_word(namespace, "-"))
+            && self
+                .namespace
+                .as_deref()
+                .is_none_or(|namespace| !namespace.is_empty() && is_word(namespace, "-"))
             && target_is_plain
     }
 }

@@ -13,15 +13,23 @@ type Rules<'a> = BTreeMap<&'a Target, BTreeSet<&'a str>>;
 pub fn write(denials: &BTreeSet<Denial>, incomplete: bool) -> String {
     let mut roles = BTreeMap::<(&str, Option<&str>), Rules<'_>>::new();
     for denial in denials {
-        let verbs = roles.entry((&denial.user, denial.namespace.as_deref())).or_default().entry(&denial.target).or_default();
+        let verbs = roles
+            .entry((&denial.user, denial.namespace.as_deref()))
+            .or_default()
+            .entry(&denial.target)
+            .or_default();
         verbs.insert(&denial.verb);
         verbs.extend(denial.informer.then_some("watch"));
     }
 
     let mut notes = vec!["# Grants only what the log shows was refused. Review it before you apply it."];
     notes.extend(denials.iter().filter_map(warning).collect::<BTreeSet<_>>());
-    notes.extend(incomplete.then_some("# More was refused than is listed here: a whole role or binding may be missing."));
-    let documents: Vec<_> = roles.iter().map(|(&(user, namespace), rules)| role_and_binding(user, namespace, rules)).collect();
+    notes.extend(
+        incomplete
+            .then_some("# More was refused than is listed here: a whole role or binding may be missing."),
+    );
+    let documents: Vec<_> =
+        roles.iter().map(|(&(user, namespace), rules)| role_and_binding(user, namespace, rules)).collect();
     format!("{}\n{}", notes.join("\n"), documents.join("---\n"))
 }
 
@@ -50,10 +58,13 @@ fn role_and_binding(user: &str, namespace: Option<&str>, rules: &Rules<'_>) -> S
     let name = format!("klogwatch-{short_user:.40}-{:.6}", Hash::of(user).and(&rules).to_string());
     let in_namespace = |namespace| format!("  namespace: {}\n", quoted(namespace));
     let metadata = format!("metadata:\n  name: {name}\n{}", namespace.map(in_namespace).unwrap_or_default());
-    let subject = match user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':')) {
-        Some((namespace, account)) => format!("- kind: ServiceAccount\n  name: {}\n{}", quoted(account), in_namespace(namespace)),
-        None => format!("- kind: User\n  apiGroup: {RBAC}\n  name: {}\n", quoted(user)),
-    };
+    let subject =
+        match user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':')) {
+            Some((namespace, account)) => {
+                format!("- kind: ServiceAccount\n  name: {}\n{}", quoted(account), in_namespace(namespace))
+            }
+            None => format!("- kind: User\n  apiGroup: {RBAC}\n  name: {}\n", quoted(user)),
+        };
     format!(
         "apiVersion: {RBAC}/v1\nkind: {kind}\n{metadata}rules:\n{rules}---\n\
          apiVersion: {RBAC}/v1\nkind: {kind}Binding\n{metadata}\
@@ -67,7 +78,12 @@ fn rule(target: &Target, verbs: &BTreeSet<&str>) -> String {
         Target::Url(path) => format!("- nonResourceURLs: [{}]\n", quoted(path)),
         Target::Resource { group, resource, name } => {
             let names = name.as_deref().map(|name| format!("  resourceNames: [{}]\n", quoted(name)));
-            format!("- apiGroups: [{}]\n  resources: [{}]\n{}", quoted(group), quoted(resource), names.unwrap_or_default())
+            format!(
+                "- apiGroups: [{}]\n  resources: [{}]\n{}",
+                quoted(group),
+                quoted(resource),
+                names.unwrap_or_default()
+            )
         }
     };
     format!("{what}  verbs: [{verbs}]\n")

@@ -8,8 +8,14 @@ fn fix(lines: &[&str]) -> Option<String> {
 
 #[test]
 fn every_wording_of_one_refusal_gives_the_same_fix() {
-    let today = fix(&[r#"deployments.apps is forbidden: User "bo" cannot update resource "deployments/scale" in API group "apps" in the namespace "shop""#]);
-    assert!(today.as_ref().unwrap().contains("- apiGroups: [\"apps\"]\n  resources: [\"deployments/scale\"]\n  verbs: [\"update\"]\n"));
+    let today = fix(&[
+        r#"deployments.apps is forbidden: User "bo" cannot update resource "deployments/scale" in API group "apps" in the namespace "shop""#,
+    ]);
+    assert!(
+        today.as_ref().unwrap().contains(
+            "- apiGroups: [\"apps\"]\n  resources: [\"deployments/scale\"]\n  verbs: [\"update\"]\n"
+        )
+    );
     for older in [
         r#"deployments.apps is forbidden: User "bo" cannot update deployments.apps/scale in the namespace "shop": RBAC: role "x" not found"#,
         r#"User "bo" cannot update deployments.apps/scale in the namespace "shop". (put deployments.apps)"#,
@@ -33,13 +39,17 @@ fn the_refusals_of_one_subject_are_merged_by_scope() {
 
 #[test]
 fn a_plain_list_gets_no_watch() {
-    let fix = fix(&[r#"sweep: jobs.batch is forbidden: User "a&amp;b" cannot list jobs.batch at the cluster scope"#]).unwrap();
+    let fix = fix(&[
+        r#"sweep: jobs.batch is forbidden: User "a&amp;b" cannot list jobs.batch at the cluster scope"#,
+    ])
+    .unwrap();
     assert!(fix.contains("verbs: [\"list\"]") && fix.contains("name: \"a&b\""), "{fix}");
 }
 
 #[test]
 fn secrets_and_rbac_itself_carry_a_warning() {
-    let refused = |what: &str| fix(&[&format!(r#"User "bo" cannot list {what} at the cluster scope"#)]).unwrap();
+    let refused =
+        |what: &str| fix(&[&format!(r#"User "bo" cannot list {what} at the cluster scope"#)]).unwrap();
     assert!(refused("secrets").contains("# WARNING"));
     assert!(refused("clusterroles.rbac.authorization.k8s.io").contains("# WARNING"));
     assert!(!refused("pods").contains("# WARNING"));

@@ -1,0 +1,91 @@
+//! `klogwatch parse`.
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use klogwatch_parsers::Text;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::input;
+use crate::pipeline::{MemoryBudget, chunk_bytes};
+use crate::recognize::{
+    Batch, Catalogue, Hash, REDACTED, Recognizer, Severity, Sighting, is_secret_key, redact,
+};
+use crate::settings::Settings;
+use crate::source::replay;
+use crate::time::Time;
+
+/// Print one JSON event a line, for jq
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  klogwatch parse /var/log/kube-apiserver.log | jq -r 'select(.cause) | .cause' | sort | uniq -c"
+)]
+pub struct Args {
+    #[command(flatten)]
+    input: input::Args,
+}
+
+#[derive(Serialize)]
+struct Event<'a> {
+    time: Option<Time>,
+    severity: Severity,
+    source: Option<String>,
+    message: String,
+    fields: Map<String, Value>,
+    component: &'a str,
+    format: &'static str,
+    pattern: Hash,
+    cause: Option<&'a str>,
+    line: u64,
+}
+
+pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<ExitCode> {
+    let replay = args.input.replay(settings.catalogue()?);
+    let (inputs, mut errors) = replay::list(&args.input.paths);
+    let mut recognizer = Recognizer::new(Arc::clone(&replay.catalogue));
+    let (mut buffer, mut batch) = (vec![0; chunk_bytes(1)], Batch::with_whole_text());
+    let mut out = BufWriter::new(io::stdout().lock());
+    for input in &inputs {
+        let mut reading = replay.open(input, &MemoryBudget::default(), false);
+        while reading.has_more() {
+            batch.clear();
+            reading.fill(&mut buffer, &mut recognizer, &mut batch);
+            for sighting in batch.sightings() {
+                serde_json::to_writer(&mut out, &Event::of(sighting, &replay.catalogue))?;
+                out.write_all(b"\n")?;
+            }
+            out.flush()?;
+        }
+        errors.extend(reading.error);
+    }
+    Ok(input::report_errors(&errors))
+}
+
+impl<'a> Event<'a> {
+    fn of(sighting: Sighting<'a>, catalogue: &'a Catalogue) -> Self {
+        let (record, body) = (sighting.record, sighting.body());
+        Self {
+            time: record.time,
+            severity: record.severity,
+            source: sighting.source(),
+            message: redacted(body.gist().message).trim_end().to_owned(),
+            fields: body.fields().map(|(key, text)| (redact(key), field(key, text))).collect(),
+            component: &sighting.component.name,
+            format: body.format.as_str(),
+            pattern: record.pattern,
+            cause: record.verdict.cause.map(|index| &*catalogue.cause(index).id),
+            line: record.line,
+        }
+    }
+}
+
+fn field(key: &[u8], text: Text<'_>) -> Value {
+    let value = if is_secret_key(key) { REDACTED.to_owned() } else { redacted(text) };
+    text.is_json().then(|| serde_json::from_str(&value).ok()).flatten().unwrap_or(Value::String(value))
+}
+
+fn redacted(text: Text<'_>) -> String {
+    redact(text.decode(&mut Vec::new()))
+}

@@ -1,0 +1,110 @@
+//! `klogwatch run`.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use super::{Misuse, output};
+use crate::daemon::{self, Configuration, SystemClock};
+use crate::settings::{ReceiverSettings, Settings};
+use crate::source::tail::Glob;
+
+/// Follow logs, serve metrics and the status page, and send alerts
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "With no GLOB it finds the control plane's logs itself, on kops, kubeadm and RKE2. SIGHUP reloads the settings."
+)]
+pub struct Args {
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+/// Flags and variables, which beat the settings file.
+#[derive(Debug, clap::Args)]
+pub struct Overrides {
+    /// Where to serve [default: 127.0.0.1:10280]
+    #[arg(long, value_name = "ADDR", env = "KLOGWATCH_LISTEN")]
+    listen: Option<SocketAddr>,
+    /// Where to keep offsets and incidents [default: /var/lib/klogwatch]
+    #[arg(long, value_name = "DIR", env = "KLOGWATCH_STATE_DIR")]
+    state_dir: Option<PathBuf>,
+    /// Send alerts to this Alertmanager. Name each one of a cluster
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "KLOGWATCH_ALERTMANAGER",
+        hide_env_values = true,
+        value_delimiter = ','
+    )]
+    alertmanager: Vec<String>,
+    /// Post incidents here, in Alertmanager's webhook format
+    #[arg(long, value_name = "URL", env = "KLOGWATCH_WEBHOOK", hide_env_values = true)]
+    webhook: Vec<String>,
+    /// Post incidents to this Slack incoming webhook
+    #[arg(long, value_name = "URL", env = "KLOGWATCH_SLACK", hide_env_values = true)]
+    slack: Vec<String>,
+    /// Also follow this systemd unit, such as kubelet or k3s
+    #[arg(long, value_name = "UNIT", env = "KLOGWATCH_JOURNAL", value_delimiter = ',')]
+    journal: Vec<String>,
+    /// The node label of alerts [default: the host name]
+    #[arg(long, value_name = "NAME", env = "KLOGWATCH_NODE")]
+    node: Option<String>,
+    /// Where people reach the status page, for links in alerts
+    #[arg(long, value_name = "URL", env = "KLOGWATCH_EXTERNAL_URL")]
+    external_url: Option<String>,
+    /// On the very first start, read whole files and not just their last MiB
+    #[arg(long, env = "KLOGWATCH_FROM_START", value_parser = clap::builder::FalseyValueParser::new())]
+    from_start: bool,
+    /// The logs to follow. Quote a glob, so that files which appear later are followed too
+    #[arg(value_name = "GLOB", env = "KLOGWATCH_LOGS", value_delimiter = ',')]
+    globs: Vec<Glob>,
+}
+
+pub fn run(args: Args, config: Option<PathBuf>) -> anyhow::Result<ExitCode> {
+    output::start_log(tracing::Level::INFO);
+    super::allow_many_files();
+    let load = move || args.overrides.configure(config.as_deref());
+    daemon::run(load, Arc::new(SystemClock::default()), async |_, _| {})?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Overrides {
+    pub fn configure(&self, config: Option<&Path>) -> anyhow::Result<Configuration> {
+        let file = Settings::load(config)?;
+        let mut settings = Settings {
+            listen: self.listen.unwrap_or(file.listen),
+            state_dir: self.state_dir.clone().or(file.state_dir),
+            node: self.node.clone().filter(|node| !node.is_empty()).or(file.node),
+            external_url: self.external_url.clone().filter(|url| !url.is_empty()).or(file.external_url),
+            from_start: self.from_start || file.from_start,
+            ..file
+        };
+        replace_if_given(&mut settings.logs, self.globs.clone());
+        replace_if_given(
+            &mut settings.journal,
+            self.journal.iter().filter(|unit| !unit.is_empty()).cloned().collect(),
+        );
+        replace_if_given(
+            &mut settings.delivery.alertmanager,
+            receivers("--alertmanager", &self.alertmanager)?,
+        );
+        replace_if_given(&mut settings.delivery.webhook, receivers("--webhook", &self.webhook)?);
+        replace_if_given(&mut settings.delivery.slack, receivers("--slack", &self.slack)?);
+        Configuration::new(settings).map_err(|error| Misuse(format!("{error:#}")).into())
+    }
+}
+
+fn replace_if_given<T>(setting: &mut Vec<T>, given: Vec<T>) {
+    if !given.is_empty() {
+        *setting = given;
+    }
+}
+
+/// Not left to clap, whose errors quote the value.
+fn receivers(flag: &str, urls: &[String]) -> Result<Vec<ReceiverSettings>, Misuse> {
+    let receiver = |url: &String| {
+        ReceiverSettings::from_url(url).map_err(|problem| Misuse(format!("{flag}: {problem}")))
+    };
+    urls.iter().filter(|url| !url.is_empty()).map(receiver).collect()
+}

@@ -1,0 +1,106 @@
+//! Writes checkpoints to disk, and passes their incidents on once they are there.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::monitor::Monitor;
+use super::state::Store;
+use super::worker::Checkpoint;
+use crate::engine::report::Incident;
+use crate::export::alert::Ledger;
+use crate::export::view::printable;
+
+/// A disk that hangs holds up an alert for no longer than this.
+const SAVE_TIME: Duration = Duration::from_secs(2);
+const RETRY_EVERY: Duration = Duration::from_secs(10);
+
+pub struct Saver {
+    pub store: Store,
+    pub checkpoints: watch::Receiver<Checkpoint>,
+    pub ledger: watch::Receiver<Ledger>,
+    /// The number of the last checkpoint that was tried.
+    pub tried: watch::Sender<u64>,
+    pub monitor: Arc<Monitor>,
+}
+
+impl Saver {
+    /// Saves on every change, and once more when the reader has ended.
+    pub async fn run(self) {
+        let Self { mut store, mut checkpoints, mut ledger, tried, monitor } = self;
+        let mut reader_has_ended = false;
+        loop {
+            let (checkpoint, told) =
+                (checkpoints.borrow_and_update().clone(), ledger.borrow_and_update().clone());
+            let save = move || (store.save(&told, &checkpoint.state), store);
+            let Ok((saved, returned)) = tokio::task::spawn_blocking(save).await else { return };
+            store = returned;
+            let has_failed = saved.is_err();
+            note(&monitor, saved.err());
+            tried.send_replace(checkpoint.number);
+            if reader_has_ended {
+                return;
+            }
+            tokio::select! {
+                changed = checkpoints.changed() => reader_has_ended = changed.is_err(),
+                Ok(()) = ledger.changed() => {}
+                () = tokio::time::sleep(RETRY_EVERY), if has_failed => {}
+            }
+        }
+    }
+}
+
+fn note(monitor: &Monitor, error: Option<String>) {
+    let mut health = monitor.health_mut();
+    match &error {
+        Some(error) if health.save_error.is_none() => tracing::warn!("{error}; reading and alerts go on"),
+        None if health.save_error.is_some() => tracing::info!("the state is being saved again"),
+        _ => {}
+    }
+    health.save_failures += u64::from(error.is_some());
+    health.save_error = error;
+}
+
+/// Waits until that checkpoint has been saved, or that has failed or is taking too long.
+pub async fn saved(tried: &mut watch::Receiver<u64>, checkpoint: u64) {
+    let _ = timeout(SAVE_TIME, tried.wait_for(|&tried| tried >= checkpoint)).await;
+}
+
+pub async fn publish(
+    mut checkpoints: watch::Receiver<Checkpoint>,
+    mut tried: watch::Receiver<u64>,
+    published: watch::Sender<Arc<[Incident]>>,
+) {
+    log_changes(&[], &published.borrow());
+    while checkpoints.changed().await.is_ok() {
+        let Checkpoint { number, incidents, .. } = checkpoints.borrow_and_update().clone();
+        saved(&mut tried, number).await;
+        if *published.borrow() != incidents {
+            log_changes(&published.send_replace(Arc::clone(&incidents)), &incidents);
+        }
+    }
+}
+
+/// With no receiver, this is the record of what would have paged. It quotes no log, since a log
+/// that held our words could be followed in turn.
+fn log_changes(before: &[Incident], after: &[Incident]) {
+    let news = |incident: &Incident| {
+        (incident.id, incident.cause.clone(), incident.current_severity, incident.ended_at.is_some())
+    };
+    for incident in after.iter().filter(|&incident| !before.iter().any(|old| news(old) == news(incident))) {
+        let was_open = before.iter().any(|old| old.id == incident.id);
+        let (id, cause) = (incident.id, incident.cause.as_deref().unwrap_or("unknown"));
+        match incident.ended_at {
+            None => tracing::info!(
+                "incident {id} is {}: {cause} in {}: {}",
+                incident.current_severity,
+                incident.component,
+                printable(&incident.title)
+            ),
+            Some(_) if was_open => tracing::info!("incident {id} has ended: {cause}"),
+            Some(_) => {}
+        }
+    }
+}

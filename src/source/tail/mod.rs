@@ -1,0 +1,181 @@
+//! Follows files so that each line is read once, whatever is done to them or to the daemon.
+//!
+//! A followed name is a [`Log`]. Each file that has borne the name is a generation of it, read by a
+//! stream and known by hashes of its content. When the name stops continuing what was read, the
+//! rotated copies are searched for the rest of that generation and for any that were missed.
+
+mod copies;
+mod cursor;
+mod log;
+mod selection;
+mod stream;
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::log::{Log, Piece};
+pub use self::selection::{Glob, Selection};
+pub use self::stream::{StreamId, open_log};
+
+use self::cursor::Inode;
+use self::log::SavedLog;
+use self::selection::Found;
+use super::names::{file_name, rotation};
+use super::{SourceStatus, Sources, component_of_path};
+use crate::time::{Span, Time};
+
+/// The time, twice: by the wall, to compare with files, and by a clock that never steps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    pub wall: Time,
+    pub steady: Span,
+}
+
+/// The tailer's part of the state file.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saved {
+    searched_at: Time,
+    logs: Vec<SavedLog>,
+}
+
+#[derive(Debug)]
+pub struct Tailer {
+    selection: Selection,
+    /// By real path, so that a link and its target are one log.
+    logs: BTreeMap<PathBuf, Log>,
+    found: Found,
+    /// None before the very first search. What appears after one is new, and is read whole.
+    searched_at: Option<Time>,
+    from_start: bool,
+    /// A log that the globs have stopped matching was dropped on purpose, so it is not drained.
+    selection_is_new: bool,
+    /// Those of logs that have been forgotten.
+    past_rotations: u64,
+    past_gaps: u64,
+}
+
+impl Tailer {
+    pub fn new(selection: Selection, saved: Option<Saved>, from_start: bool) -> Self {
+        let searched_at = saved.as_ref().map(|saved| saved.searched_at);
+        let logs = saved
+            .into_iter()
+            .flat_map(|saved| saved.logs)
+            .map(Log::restore)
+            .map(|log| (log.path().to_owned(), log));
+        let found = Found::default();
+        Self {
+            selection,
+            logs: logs.collect(),
+            found,
+            searched_at,
+            from_start,
+            selection_is_new: true,
+            past_rotations: 0,
+            past_gaps: 0,
+        }
+    }
+
+    pub fn select(&mut self, selection: Selection) {
+        self.selection_is_new |= selection != self.selection;
+        self.selection = selection;
+    }
+
+    /// Runs the globs.
+    pub fn search(&mut self, now: Moment) {
+        let found = self.selection.find();
+        found.tell_changes_since(&self.found);
+        let mut matched = BTreeMap::new();
+        for name in &found.files {
+            let is_real = self.logs.get(name).is_some_and(Log::is_open_under_its_own_name);
+            let path = if is_real { Some(name.clone()) } else { fs::canonicalize(name).ok() };
+            matched.extend(path.map(|path| (path, name)));
+        }
+        let is_copy = |path: &Path| {
+            let name = file_name(path);
+            let original = rotation(&name).map(|rotation| path.with_file_name(rotation.of));
+            name.ends_with(".gz")
+                || original.is_some_and(|original| {
+                    matched.contains_key(&original) || self.logs.contains_key(&original)
+                })
+        };
+        let new: Vec<_> =
+            matched.iter().filter(|(path, _)| !self.logs.contains_key(*path) && !is_copy(path)).collect();
+        for (path, name) in new {
+            self.add(path, name, now);
+        }
+
+        for (path, log) in &mut self.logs {
+            log.set_matched(matched.contains_key(path), self.selection_is_new, now);
+        }
+        for (_, log) in self.logs.extract_if(.., |_, log| log.can_be_forgotten(now)) {
+            self.past_rotations += log.rotations;
+            self.past_gaps += log.gaps;
+        }
+        (self.found, self.searched_at, self.selection_is_new) = (found, Some(now.wall), false);
+    }
+
+    fn add(&mut self, path: &Path, name: &Path, now: Moment) {
+        let Ok(inode) = fs::metadata(path).map(|metadata| Inode::of(&metadata)) else { return };
+        let mut log = Log::new(path, component_of_path(name), self.searched_at, self.from_start, now);
+        if let Some(owner) = self.logs.values_mut().find(|log| log.holds(inode)) {
+            let is_second_name =
+                fs::metadata(owner.path()).is_ok_and(|metadata| Inode::of(&metadata) == inode);
+            if is_second_name {
+                return;
+            }
+            owner.hand_over(inode, &mut log);
+        }
+        if let Entry::Vacant(place) = self.logs.entry(path.to_owned()) {
+            place.insert(log);
+        }
+    }
+
+    /// Looks at every log, and returns those that have something to give.
+    pub fn ready(&mut self, now: Moment) -> Vec<&mut Log> {
+        self.logs.values_mut().filter_map(|log| log.look(now).then_some(log)).collect()
+    }
+
+    pub fn logs(&self) -> impl Iterator<Item = &Log> {
+        self.logs.values()
+    }
+
+    /// The folders in which a change can matter.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let real = self.logs.values().filter(|log| log.is_matched()).filter_map(|log| log.path().parent());
+        real.chain(self.found.folders.iter().map(PathBuf::as_path))
+    }
+
+    /// `unfinished` says how many of a stream's last bytes have not become events yet.
+    pub fn save(&self, unfinished: impl Fn(StreamId) -> u64) -> Option<Saved> {
+        Some(Saved {
+            searched_at: self.searched_at?,
+            logs: self.logs.values().map(|log| log.save(&unfinished)).collect(),
+        })
+    }
+
+    pub fn status(&self) -> Sources {
+        let unsearchable = self.found.problems.iter().map(|(path, problem)| SourceStatus {
+            name: path.display().to_string(),
+            component: component_of_path(path),
+            lag_bytes: 0,
+            error: Some(problem.clone()),
+        });
+        Sources {
+            globs: self.found.globs.clone(),
+            unmatched: self.found.unmatched.clone(),
+            followed: self
+                .logs()
+                .filter(|log| log.is_matched())
+                .map(Log::status)
+                .chain(unsearchable)
+                .collect(),
+            rotations: self.past_rotations + self.logs().map(|log| log.rotations).sum::<u64>(),
+            gaps: self.past_gaps + self.logs().map(|log| log.gaps).sum::<u64>(),
+            lag_seconds: 0.0,
+        }
+    }
+}
