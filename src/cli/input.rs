@@ -13,6 +13,7 @@ use crate::pipeline::replay::Replay;
 use crate::recognize::Catalogue;
 
 #[derive(Debug, clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// The year in which the log begins [default: from its banner, else from when it was last written]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i16).range(1970..9999))]
