@@ -1,0 +1,6 @@
+//! Tests against real programs, which must be installed: `cargo test --test real -- --ignored`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod alerting;
