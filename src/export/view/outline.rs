@@ -1,10 +1,11 @@
 //! Decides what a finished report leads with, what it lists and what it only mentions.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::words;
 use crate::engine::report::{Finding, Incident, Pattern, Report};
-use crate::recognize::{Level, Severity};
+use crate::recognize::{Hash, Level, Severity};
 use crate::time::Span;
 
 const MAX_FEATURED: usize = 5;
@@ -109,25 +110,48 @@ impl<'a> Outline<'a> {
         (!causes.is_empty()).then(|| words::list(&causes))
     }
 
-    /// The patterns that tell of trouble, most frequent first. A healthy log has none worth reading.
+    /// The patterns behind the featured incidents, most frequent first: a boot's noise would crowd them
+    /// out. With none featured, the trouble that no finding has explained.
     pub fn top_patterns(&self) -> Vec<&'a Pattern> {
-        let troubled = self.report.patterns.iter().filter(|pattern| is_trouble(pattern));
-        if self.is_healthy() { Vec::new() } else { troubled.collect() }
+        let patterns = self.report.patterns.iter();
+        if self.is_healthy() {
+            Vec::new()
+        } else if self.featured.is_empty() {
+            patterns.filter(|pattern| pattern.cause.is_none() && is_trouble(pattern)).collect()
+        } else {
+            let involved = Involved::of(self.report, self.featured.iter().copied());
+            patterns.filter(|pattern| involved.has(pattern)).collect()
+        }
     }
 }
 
-/// `1 critical incident and 2 warnings`.
+/// The patterns in the storms of some incidents, less those that healthy clusters log too.
+pub struct Involved<'a>(HashSet<(Hash, &'a str, Option<&'a str>)>);
+
+impl<'a> Involved<'a> {
+    pub fn of(report: &'a Report, incidents: impl Iterator<Item = &'a Incident>) -> Self {
+        let ids: HashSet<_> = incidents.flat_map(|incident| &incident.storms).collect();
+        let storms = report.storms.iter().filter(|storm| ids.contains(&storm.id) && !storm.evidence_only);
+        let keys = storms.flat_map(|storm| {
+            storm.patterns.iter().map(|&pattern| (pattern, &*storm.component, storm.cause.as_deref()))
+        });
+        Self(keys.collect())
+    }
+
+    pub fn has(&self, pattern: &Pattern) -> bool {
+        self.0.contains(&(pattern.id, &pattern.component, pattern.cause.as_deref()))
+    }
+}
+
+/// `1 critical and 2 warning incidents`.
 pub fn tally(levels: impl Iterator<Item = Level> + Clone) -> String {
-    let nouns = [
-        (Level::Critical, "critical incident"),
-        (Level::Warning, "warning"),
-        (Level::Info, "minor incident"),
-    ];
-    let parts = nouns.into_iter().filter_map(|(level, noun)| {
+    let adjectives = [(Level::Critical, "critical"), (Level::Warning, "warning"), (Level::Info, "minor")];
+    let parts = adjectives.into_iter().filter_map(|(level, adjective)| {
         let count = levels.clone().filter(|&found| found == level).count();
-        (count > 0).then(|| words::count(count as u64, noun))
+        (count > 0).then(|| format!("{count} {adjective}"))
     });
-    words::list(&parts.collect::<Vec<_>>())
+    let parts = words::list(&parts.collect::<Vec<_>>());
+    format!("{parts} {}", if levels.count() == 1 { "incident" } else { "incidents" })
 }
 
 /// When an incident of a finished log began and ended, as a sentence.
@@ -144,10 +168,7 @@ pub fn course(incident: &Incident) -> String {
 }
 
 pub fn is_trouble(pattern: &Pattern) -> bool {
-    match pattern.cause.as_deref() {
-        Some(cause) => cause != "benign",
-        None => pattern.severity >= Severity::Warning,
-    }
+    pattern.severity >= Severity::Warning && pattern.cause.as_deref() != Some("benign")
 }
 
 pub fn is_same_fault(one: &Incident, other: &Incident) -> bool {

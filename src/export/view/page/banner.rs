@@ -49,8 +49,8 @@ pub struct Banner {
     pub detail: String,
     /// What klogwatch cannot see.
     pub doubts: Vec<String>,
-    /// For someone who was paged and arrives after it is over.
-    pub last_incident: Option<(Hash, String)>,
+    /// For someone who was paged and arrives after it is over: its id, title and age.
+    pub last_incident: Option<(Hash, String, String)>,
 }
 
 impl Banner {
@@ -74,7 +74,7 @@ impl Banner {
         let last_incident =
             last_incident.filter(|_| matches!(state, State::Quiet | State::Unsure)).map(|it| {
                 let ago = words::duration(snapshot.taken_at - it.last_seen);
-                (it.id, format!("{}, until {ago} ago", printable(&it.title)))
+                (it.id, printable(&it.title).into(), ago)
             });
         Self { state, headline, detail, doubts, last_incident }
     }

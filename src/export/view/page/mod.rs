@@ -63,7 +63,7 @@ pub fn html(snapshot: &Snapshot, node: &str) -> String {
         leading: IncidentList::of(report, &active, pressing, Some(now)),
         findings: Vec::new(),
         timeline: TimelineChart::of(report),
-        patterns: PatternTable::of(report),
+        patterns: PatternTable::of(report, &active),
         others: IncidentList::of(report, &past, 0, Some(now)),
     };
     page.to_string()
@@ -79,7 +79,7 @@ pub fn standalone(report: &Report, title: &str) -> String {
         leading: IncidentList::of(report, &outline.featured, outline.featured.len(), None),
         findings: outline.findings.iter().map(|finding| FindingCard::of(finding)).collect(),
         timeline: TimelineChart::of(report),
-        patterns: PatternTable::of(report),
+        patterns: PatternTable::of(report, &outline.featured),
         others: IncidentList::of(report, &outline.listed, 0, None),
     };
     page.to_string()

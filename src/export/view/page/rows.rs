@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::chart::Sparkline;
-use crate::engine::report::{Pattern, Report};
-use crate::export::view::outline::is_trouble;
+use crate::engine::report::{Incident, Pattern, Report};
+use crate::export::view::outline::{Involved, is_trouble};
 use crate::export::view::printable::{printable, printable_lines};
 use crate::export::view::words;
 use crate::recognize::{Hash, Severity};
@@ -15,7 +15,7 @@ const MAX_PATTERNS: usize = 150;
 const MAX_SOURCES: usize = 50;
 
 pub struct PatternTable {
-    /// Those that tell of trouble first, then by count.
+    /// Those of the leading incidents, then other warnings and errors, then the rest; each by count.
     pub rows: Vec<PatternRow>,
     pub omitted: usize,
 }
@@ -38,9 +38,10 @@ pub struct PatternRow {
 }
 
 impl PatternTable {
-    pub fn of(report: &Report) -> Self {
+    pub fn of(report: &Report, leading: &[&Incident]) -> Self {
         let mut patterns: Vec<_> = report.patterns.iter().collect();
-        patterns.sort_by_key(|pattern| !is_trouble(pattern));
+        let involved = Involved::of(report, leading.iter().copied());
+        patterns.sort_by_cached_key(|pattern| Reverse((involved.has(pattern), is_trouble(pattern))));
         let row = |pattern: &&Pattern| PatternRow::of(pattern, report.last_seen.unwrap_or_default());
         let rows = patterns.iter().take(MAX_PATTERNS).map(row).collect();
         Self { rows, omitted: patterns.len().saturating_sub(MAX_PATTERNS) }

@@ -183,6 +183,7 @@ impl Axis {
         let tick = |time: Time| {
             let format = match gap {
                 ..60 => "%H:%M:%S",
+                _ if gap > 60 * DAY => "%b %Y",
                 _ if time.seconds() % DAY == 0 => "%b %-d",
                 _ => "%H:%M",
             };

@@ -34,7 +34,7 @@ fn an_excerpt() {
 fn an_incident_starts_and_ends() {
     let ended = outage().incidents.remove(0);
     let started = Incident { ended_at: None, ..ended.clone() };
-    assert_snapshot!(announcement(&started, PLAIN) + &announcement(&ended, PLAIN));
+    assert_snapshot!([started, ended].map(|incident| announcement(&incident, PLAIN)).join("\n"));
 }
 
 #[test]

@@ -144,15 +144,15 @@ pub fn pad(text: &str, width: usize) -> String {
     text + &fill
 }
 
-/// Log text in at most `rows` rows of `width` columns, broken at spaces where that wastes little.
+/// Log text in at most `rows` rows of `width` columns, broken at spaces and commas where that wastes little.
 pub(super) fn fold(text: &str, width: usize, rows: usize) -> Vec<String> {
     let text = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let (mut rest, mut folded) = (text.as_str(), Vec::new());
     while folded.len() + 1 < rows && rest.width() > width {
         let full = split_at_column(rest, width).0;
-        let row =
-            full.rsplit_once(' ').map(|(row, _)| row).filter(|row| row.width() > width / 2).unwrap_or(full);
-        folded.push(row.into());
+        let end = full.rfind([' ', ',']).filter(|&at| at > full.len() / 2).map_or(full.len(), |at| at + 1);
+        let row = &full[..end];
+        folded.push(row.trim_end().into());
         rest = rest[row.len()..].trim_start();
     }
     folded.push(elide(rest, width));

@@ -56,7 +56,7 @@ pub fn announcement(incident: &Incident, style: Style) -> String {
     let since = format!("Since {} UTC, in {}.", words::moment(incident.started_at), components(incident));
     let mut blocks = vec![diagnosis(incident, incident.current_severity, &since, style)];
     blocks.extend(remedy(&incident.advice, incident.fix.as_deref(), style));
-    join(blocks) + "\n"
+    join(blocks)
 }
 
 /// Numbered steps, indented by two columns.
@@ -88,9 +88,11 @@ fn diagnosis(incident: &Incident, level: Level, when: &str, style: Style) -> Str
 }
 
 fn finding(finding: &Finding, style: Style) -> String {
-    let summary = format!("{} ({})", finding.summary, words::count(finding.count, "event"));
-    wrap_in(Ink::Bold, MARGIN, &title(&finding.title, Some(&finding.id)), style)
-        + &wrap("  ", &summary, style)
+    let times =
+        if finding.count > 1 { format!(", {} times", words::number(finding.count)) } else { String::new() };
+    wrap_in(Ink::Bold, MARGIN, &(title(&finding.title, Some(&finding.id)) + &times), style)
+        + &wrap("  ", &finding.summary, style)
+        + &sample(&finding.sample, style)
 }
 
 fn remedy(advice: &[Arc<str>], fix: Option<&str>, style: Style) -> Vec<String> {

@@ -67,12 +67,14 @@ pub fn cascade(cascade: &Cascade, timeline: Option<&Timeline>, level: Level, sty
 
 /// The times at the two ends of a chart, if they fit.
 fn axis(timeline: &Timeline, width: usize) -> Option<String> {
+    const YEAR: i64 = 365 * 86_400;
     let length = Span::seconds(timeline.step_seconds as i64) * timeline.steps as i64;
     let format = match length.whole_seconds() {
         ..600 if width > 20 => "%H:%M:%S",
         ..120 => return None,
         120..86_400 => "%H:%M",
-        _ => "%b %-d",
+        86_400..YEAR => "%b %-d",
+        _ => "%b %Y",
     };
     let [from, to] = [timeline.start, timeline.start + length].map(|time| words::formatted(time, format));
     let gap = width.checked_sub(from.len() + to.len()).filter(|&gap| gap > 0)?;
