@@ -95,7 +95,7 @@ fn patterns(patterns: &[&Pattern]) -> String {
         return String::new();
     }
     let row = |pattern: &&Pattern| {
-        let origin = [Some(&*pattern.component), pattern.source.as_deref(), pattern.cause.as_deref()];
+        let origin = [Some(&*pattern.component), pattern.cause.as_deref(), pattern.source.as_deref()];
         let origin = origin.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let (count, template) = (words::number(pattern.count), clip(&pattern.template, MAX_TEMPLATE_WIDTH));
         format!("{count:>7}  {} in {}\n{:7}  {template}\n", pattern.severity, printable(&origin), "")

@@ -128,7 +128,7 @@ pub fn patterns(patterns: &[&Pattern], style: Style) -> String {
     let room = style.columns().saturating_sub(count_width + 4);
     let mut table = String::new();
     for pattern in shown {
-        let origin = [Some(&*pattern.component), pattern.source.as_deref(), pattern.cause.as_deref()];
+        let origin = [Some(&*pattern.component), pattern.cause.as_deref(), pattern.source.as_deref()];
         let origin: Vec<_> = origin.into_iter().flatten().collect();
         table += &format!(
             "  {:>count_width$}  {}\n  {:count_width$}  {}\n",
