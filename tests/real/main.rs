@@ -4,3 +4,5 @@
 mod support;
 
 mod alerting;
+mod browser;
+mod page;
