@@ -1,0 +1,25 @@
+# Merge the klogwatch route and the inhibition into your Alertmanager's settings.
+route:
+  receiver: tickets
+  routes:
+    - matchers: ['alertname=~"KlogErrorStorm.*|Klogwatch.*"']
+      # Not by node or component, so one cause on three nodes is one notification.
+      group_by: [alertname, cluster, cause, culprit, pattern]
+      group_wait: 30s
+      routes:
+        - matchers: ['severity="critical"']
+          receiver: pager
+
+inhibit_rules:
+  # A ticket adds nothing to a page for the same fault.
+  - source_matchers: ['alertname="KlogErrorStorm"', 'severity="critical"']
+    target_matchers: ['alertname=~"KlogErrorStorm.*"', 'severity="warning"']
+    equal: [cluster, cause, culprit]
+
+receivers:
+  - name: pager
+    webhook_configs:
+      - url: https://hooks.example.com/pager
+  - name: tickets
+    webhook_configs:
+      - url: https://hooks.example.com/tickets

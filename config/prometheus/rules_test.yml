@@ -1,0 +1,128 @@
+# promtool test rules config/prometheus/rules_test.yml
+rule_files:
+  - rules.yml
+
+tests:
+  - name: an incident alerts while it is open, and one of info never does
+    interval: 1m
+    input_series:
+      - {series: 'klogwatch_build_info{job="klogwatch",instance="a",node="cp1"}', values: 1x9}
+      - series: klogwatch_incident_active{job="klogwatch",instance="a",component="etcd",cause="disk-full",severity="critical"}
+        values: _ 1 1 stale
+      - series: klogwatch_incident_active{job="klogwatch",instance="a",component="kubelet",cause="image-pull-failed",severity="info"}
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 0m, alertname: KlogErrorStorm}
+      - eval_time: 1m
+        alertname: KlogErrorStorm
+        exp_alerts:
+          - exp_labels: {job: klogwatch, instance: a, node: cp1, component: etcd, cause: disk-full, severity: critical}
+            exp_annotations:
+              summary: disk-full in etcd on cp1
+              description: Run `klogwatch status` on the node for the culprit and what to check.
+      - {eval_time: 3m, alertname: KlogErrorStorm}
+
+  - name: a muted daemon is silent, and one that pushes is covered only when its pushes fail
+    interval: 1m
+    input_series:
+      - {series: 'klogwatch_build_info{job="klogwatch",instance="a",node="cp1"}', values: 1x9}
+      - {series: 'klogwatch_muted{job="klogwatch",instance="a"}', values: 1 0 0}
+      - {series: 'klogwatch_delivery_last_successful{job="klogwatch",instance="a",receiver="alertmanager-1"}', values: 0 1 0}
+      - series: klogwatch_incident_active{job="klogwatch",instance="a",component="etcd",pattern="ab",severity="warning"}
+        values: 1x9
+    alert_rule_test:
+      - {eval_time: 0m, alertname: KlogErrorStorm}
+      - {eval_time: 1m, alertname: KlogErrorStorm}
+      - eval_time: 2m
+        alertname: KlogErrorStorm
+        exp_alerts:
+          - exp_labels: {job: klogwatch, instance: a, node: cp1, component: etcd, pattern: ab, severity: warning}
+            exp_annotations:
+              summary: Repeated errors in etcd on cp1
+              description: Run `klogwatch status` on the node for the culprit and what to check.
+
+  - name: two nodes of three are a majority, and two components of one node are not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="klogwatch",instance="a"}', values: 1x9}
+      - {series: 'up{job="klogwatch",instance="b"}', values: 1x9}
+      - {series: 'up{job="klogwatch",instance="c"}', values: 1x9}
+      - series: klogwatch_incident_active{job="klogwatch",instance="a",component="etcd",cause="dns-failure",severity="warning"}
+        values: 1x9
+      - series: klogwatch_incident_active{job="klogwatch",instance="a",component="kubelet",cause="dns-failure",severity="warning"}
+        values: 1x9
+      - series: klogwatch_incident_active{job="klogwatch",instance="b",component="etcd",cause="dns-failure",severity="critical"}
+        values: _x4 1x5
+    alert_rule_test:
+      - {eval_time: 5m, alertname: KlogErrorStormOnMostNodes}
+      - eval_time: 7m
+        alertname: KlogErrorStormOnMostNodes
+        exp_alerts:
+          - exp_labels: {job: klogwatch, cause: dns-failure, severity: warning}
+            exp_annotations:
+              summary: dns-failure on 2 control-plane nodes
+              description: Most nodes share this fault, so look at what they have in common.
+
+  - name: neither half of the nodes nor the only one is a majority
+    interval: 1m
+    input_series:
+      - {series: 'up{cluster="one",job="klogwatch",instance="a"}', values: 1x9}
+      - {series: 'up{cluster="four",job="klogwatch",instance="a"}', values: 1x9}
+      - {series: 'up{cluster="four",job="klogwatch",instance="b"}', values: 1x9}
+      - {series: 'up{cluster="four",job="klogwatch",instance="c"}', values: 1x9}
+      - {series: 'up{cluster="four",job="klogwatch",instance="d"}', values: 0x9}
+      - {series: 'klogwatch_incident_active{cluster="one",job="klogwatch",instance="a",cause="etcd-slow",severity="warning"}', values: 1x9}
+      - {series: 'klogwatch_incident_active{cluster="four",job="klogwatch",instance="a",cause="etcd-slow",severity="warning"}', values: 1x9}
+      - {series: 'klogwatch_incident_active{cluster="four",job="klogwatch",instance="b",cause="etcd-slow",severity="warning"}', values: 1x9}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: KlogErrorStormOnMostNodes}
+
+  - name: no target at all is down too
+    interval: 1m
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: KlogwatchDown
+        exp_alerts:
+          - exp_labels: {job: klogwatch, severity: warning}
+            exp_annotations:
+              summary: klogwatch is not being scraped on any node
+              description: Check the service or the pod, and that `listen` is an address Prometheus can reach.
+
+  - name: each kind of trouble alerts once it has lasted, and a healthy daemon never does
+    interval: 1m
+    input_series:
+      - {series: 'up{job="klogwatch",instance="healthy"}', values: 1 0 0 1x400}
+      - {series: 'klogwatch_sources{instance="healthy"}', values: 4x400}
+      - {series: 'klogwatch_sources_unreadable{instance="healthy"}', values: 0x400}
+      - {series: 'klogwatch_globs_unmatched{instance="healthy"}', values: 0x400}
+      - {series: 'klogwatch_reader_healthy{instance="healthy"}', values: 1x400}
+      - {series: 'klogwatch_lag_seconds{instance="healthy"}', values: 600 1x400}
+      - {series: 'klogwatch_delivery_last_successful{instance="healthy"}', values: 0 1x400}
+      - {series: 'klogwatch_state_last_save_successful{instance="healthy"}', values: 1x400}
+      - {series: 'klogwatch_config_last_reload_successful{instance="healthy"}', values: 1x400}
+      - {series: 'klogwatch_muted{instance="healthy"}', values: 1x60 0x340}
+      - {series: 'up{job="klogwatch",instance="down"}', values: 0x400}
+      - {series: 'klogwatch_sources{instance="empty"}', values: 0x400}
+      - {series: 'klogwatch_sources_unreadable{instance="denied"}', values: 1x400}
+      - {series: 'klogwatch_globs_unmatched{instance="typo"}', values: 1x400}
+      - {series: 'klogwatch_reader_healthy{instance="stuck"}', values: 0x400}
+      - {series: 'klogwatch_lag_seconds{instance="slow"}', values: 120x400}
+      - {series: 'klogwatch_delivery_last_successful{instance="cut-off"}', values: 0x400}
+      - {series: 'klogwatch_state_last_save_successful{instance="full"}', values: 0x400}
+      - {series: 'klogwatch_config_last_reload_successful{instance="edited"}', values: 0x400}
+      - {series: 'klogwatch_muted{instance="forgotten"}', values: 1x400}
+    promql_expr_test:
+      - {eval_time: 4m, expr: 'ALERTS{alertstate="firing"}'}
+      - eval_time: 6h
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing", severity="warning"})
+        exp_samples:
+          - {value: 1, labels: '{alertname="KlogwatchDown",instance="down"}'}
+          - {value: 1, labels: '{alertname="KlogwatchBlind",instance="empty"}'}
+          - {value: 1, labels: '{alertname="KlogwatchBlind",instance="denied"}'}
+          - {value: 1, labels: '{alertname="KlogwatchBlind",instance="typo"}'}
+          - {value: 1, labels: '{alertname="KlogwatchBlind",instance="stuck"}'}
+          - {value: 1, labels: '{alertname="KlogwatchBehind",instance="slow"}'}
+          - {value: 1, labels: '{alertname="KlogwatchCannotDeliver",instance="cut-off"}'}
+          - {value: 1, labels: '{alertname="KlogwatchCannotSave",instance="full"}'}
+          - {value: 1, labels: '{alertname="KlogwatchReloadFailed",instance="edited"}'}
+          - {value: 1, labels: '{alertname="KlogwatchStillMuted",instance="forgotten"}'}
