@@ -1,0 +1,23 @@
+# An image of one static binary and the public CAs:
+#
+#   docker build -t registry.example.com/klogwatch:0.1.0 .
+#
+# `--build-context files=DIR` skips the build, and takes DIR/klogwatch and DIR/ca-certificates.crt.
+
+FROM docker.io/library/rust:1-bookworm AS build
+WORKDIR /src
+COPY . .
+RUN strip -o /klogwatch "$(scripts/build-static)"
+
+FROM scratch AS files
+COPY --from=build /klogwatch /etc/ssl/certs/ca-certificates.crt /
+
+FROM scratch
+COPY --from=files /ca-certificates.crt /etc/ssl/certs/
+COPY --from=files /klogwatch /usr/bin/
+COPY LICENSE /usr/share/doc/klogwatch/copyright
+ENV PATH=/usr/bin KLOGWATCH_STATE_DIR=/var/lib/klogwatch
+USER 65532:65532
+EXPOSE 10280
+ENTRYPOINT ["/usr/bin/klogwatch"]
+CMD ["run"]

@@ -1,0 +1,82 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: klogwatch
+  labels:
+    app.kubernetes.io/name: klogwatch
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: klogwatch
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: klogwatch
+    spec:
+      # It must be scraped, and must alert, while the API server, the CNI and cluster DNS are down.
+      hostNetwork: true
+      dnsPolicy: Default
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      priorityClassName: system-node-critical
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            # The label's value differs between installers. Before 1.20 its key ends in /master.
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+      # A node that is tainted for being ill is where it is needed.
+      tolerations:
+        - operator: Exists
+      securityContext:
+        # kops's logs are 0400 root, and an added capability does nothing for any other user.
+        runAsUser: 0
+        runAsGroup: 0
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: klogwatch
+          image: klogwatch
+          args: [run, --config, /etc/klogwatch/klogwatch.toml]
+          env:
+            - name: KLOGWATCH_NODE
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          ports:
+            - name: http
+              containerPort: 10280
+          startupProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {cpu: 500m, memory: 128Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: logs, mountPath: /var/log, readOnly: true}
+            - {name: settings, mountPath: /etc/klogwatch, readOnly: true}
+            - {name: state, mountPath: /var/lib/klogwatch}
+      volumes:
+        - name: logs
+          hostPath: {path: /var/log, type: Directory}
+        - name: settings
+          projected:
+            sources:
+              - configMap: {name: klogwatch}
+              - secret: {name: klogwatch, optional: true}
+        - name: state
+          hostPath: {path: /var/lib/klogwatch, type: DirectoryOrCreate}

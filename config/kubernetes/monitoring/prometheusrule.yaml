@@ -1,0 +1,104 @@
+# Made from config/prometheus/rules.yml by scripts/prometheus-rule.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: klogwatch
+spec:
+  groups:
+    - name: klogwatch-incidents
+      rules:
+        # The alert that klogwatch would push. It is left to a daemon that does push to an
+        # Alertmanager, for as long as that works. klogwatch has waited already, so there is no `for`.
+        - alert: KlogErrorStorm
+          expr: |
+            klogwatch_incident_active{severity=~"warning|critical"}
+              * on (cluster, job, instance) group_left (node) klogwatch_build_info
+            unless on (cluster, job, instance) klogwatch_muted == 1
+            unless on (cluster, job, instance) klogwatch_delivery_last_successful{receiver=~"alertmanager.*"} == 1
+          annotations:
+            summary: '{{ or $labels.cause "Repeated errors" }} in {{ $labels.component }} on {{ $labels.node }}'
+            description: Run `klogwatch status` on the node for the culprit and what to check.
+
+        # A ticket, not a second page: a fault that deserves one is critical on each node.
+        - alert: KlogErrorStormOnMostNodes
+          expr: |
+            count by (cluster, job, cause, culprit) (
+              group by (cluster, job, instance, cause, culprit) (
+                klogwatch_incident_active{severity=~"warning|critical", cause!=""}
+                unless on (cluster, job, instance) klogwatch_muted == 1
+              )
+            ) > 1
+            > on (cluster, job) group_left () count by (cluster, job) (up{job="klogwatch"}) / 2
+          for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: "{{ $labels.cause }} on {{ $value }} control-plane nodes"
+            description: Most nodes share this fault, so look at what they have in common.
+
+    - name: klogwatch-health
+      rules:
+        - alert: KlogwatchDown
+          expr: up{job="klogwatch"} == 0 or absent(up{job="klogwatch"})
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: 'klogwatch is not being scraped on {{ or $labels.instance "any node" }}'
+            description: Check the service or the pod, and that `listen` is an address Prometheus can reach.
+
+        - alert: KlogwatchBlind
+          expr: |
+            klogwatch_sources == 0 or klogwatch_sources_unreadable > 0
+            or klogwatch_globs_unmatched > 0 or klogwatch_reader_healthy == 0
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch is not reading all its logs on {{ $labels.instance }}
+            description: Run `klogwatch status` on the node to see which, and why.
+
+        - alert: KlogwatchBehind
+          expr: klogwatch_lag_seconds > 60
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch is {{ $value | humanizeDuration }} behind on {{ $labels.instance }}
+            description: Its alerts will be late. Look for a flooding log, or raise its CPU limit.
+
+        - alert: KlogwatchCannotDeliver
+          expr: klogwatch_delivery_last_successful == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch cannot reach {{ $labels.receiver }} from {{ $labels.instance }}
+            description: Its own log says why.
+
+        - alert: KlogwatchCannotSave
+          expr: klogwatch_state_last_save_successful == 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch cannot save its state on {{ $labels.instance }}
+            description: Alerts go on, but a restart may repeat them. The disk may be full or read-only.
+
+        - alert: KlogwatchReloadFailed
+          expr: klogwatch_config_last_reload_successful == 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch refused its new settings on {{ $labels.instance }}
+            description: The old ones still run, but a restart would fail. Run `klogwatch check` on the node.
+
+        - alert: KlogwatchStillMuted
+          expr: klogwatch_muted == 1
+          for: 6h
+          labels:
+            severity: warning
+          annotations:
+            summary: klogwatch has been muted for 6 hours on {{ $labels.instance }}
+            description: If the upgrade is over, remove the mute file or `mute_until`.
