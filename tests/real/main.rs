@@ -5,4 +5,10 @@ mod support;
 
 mod alerting;
 mod browser;
+mod cluster;
+mod fleet;
+mod kubernetes;
+mod package;
 mod page;
+mod program;
+mod rbac;
