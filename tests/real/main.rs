@@ -1,5 +1,7 @@
 //! Tests against real programs, which must be installed: `cargo test --test real -- --ignored`.
 
+#![allow(clippy::unwrap_used, reason = "a helper that fails, fails its test")]
+
 #[path = "../support/mod.rs"]
 mod support;
 
