@@ -105,7 +105,7 @@ fn assert_complete(root: &Path, prefix: &str) {
 
     // What the unit expects of the system.
     fs::create_dir_all(root.join("bin")).unwrap();
-    fs::copy("/bin/true", root.join("bin/kill")).unwrap();
+    fs::copy("/bin/true", root.join("bin/sh")).unwrap();
     fs::create_dir_all(root.join("etc/systemd/system")).unwrap();
     fs::write(root.join("etc/systemd/system/sysinit.target"), "[Unit]\n").unwrap();
 
