@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
@@ -20,7 +19,7 @@ use crate::source::wake::Bell;
 use crate::time::{Span, Time};
 
 /// A round ends after this long, so that a flood cannot hold up the other files, a scrape or a save.
-const ROUND_TIME: Duration = Duration::from_millis(100);
+const ROUND_TIME: Span = Span::millis(100);
 /// An unfinished entry is ended after this much silence.
 const FLUSH_AFTER: Span = Span::seconds(5);
 /// The two clocks drifting apart by more than this between rounds is a step of the wall clock.
@@ -109,7 +108,9 @@ impl Reader {
     }
 
     fn follow_journals(&mut self, settings: &Settings, mut saved: BTreeMap<String, journal::Saved>) {
-        self.journals.retain(|journal| settings.journal.contains(&journal.unit));
+        self.journals.retain(|journal| {
+            settings.journal.contains(&journal.unit) && journal.directory == settings.journal_directory
+        });
         for unit in &settings.journal {
             if !self.journals.iter().any(|journal| journal.unit == *unit) {
                 let (directory, position) =
@@ -141,12 +142,14 @@ impl Reader {
 
     /// Reads what has been written. Afterwards no record is in flight, so the state can be saved.
     pub fn round(&mut self) -> Round {
-        let (started, now) = (Instant::now(), self.clock.moment());
+        let now = self.clock.moment();
         if let Some(last) = self.last_round.replace(now) {
             let step = (now.wall - last.wall) - (now.steady - last.steady);
             if step.abs() > STEP {
                 tracing::info!("the system clock has stepped by {}s", step.whole_seconds());
                 self.engine.step_clock(step);
+                // A lane would hold the next stamp against the last one, and take it for a wild one.
+                self.lanes.each.retain(|_, (lane, _)| lane.unfinished_bytes() > 0);
             }
         }
 
@@ -159,7 +162,7 @@ impl Reader {
         let mut last_times: Vec<Option<Option<Time>>> = vec![None; sources.len()];
         let is_caught_up = merge(engine, batches, |index, batch, _| {
             match (last_times[index], &mut sources[index]) {
-                (Some(last_time), _) if started.elapsed() > ROUND_TIME => {
+                (Some(last_time), _) if clock.steady() - now.steady > ROUND_TIME => {
                     behind_since = behind_since.into_iter().chain(last_time).min();
                     return Refill::Paused;
                 }

@@ -55,11 +55,13 @@ impl Drop for Process {
 pub struct Journal {
     pub unit: String,
     pub gaps: u64,
-    directory: Option<PathBuf>,
+    pub directory: Option<PathBuf>,
     from_start: bool,
     position: Saved,
     process: Option<Process>,
     started_at: Option<Span>,
+    /// The record that journalctl was told to start at, until its first has arrived.
+    expected: Option<String>,
     /// What is left of a chunk in which a replay ended.
     rest: Option<Vec<u8>>,
     /// The first cursor and the length of the latest chunks, as far back as an entry is unfinished.
@@ -116,6 +118,7 @@ impl Journal {
             position,
             process: None,
             started_at: None,
+            expected: None,
             rest: None,
             chunks,
             error: None,
@@ -151,17 +154,13 @@ impl Journal {
 
     /// The next records that have arrived. Starts journalctl if it is not running.
     pub fn read(&mut self, now: Span) -> Option<Records> {
-        let mut bytes = self.rest.take().or_else(|| self.receive(now))?;
-        let first = cursor(&bytes)?.to_owned();
-        if self.position.unfinished_from.as_ref().is_some_and(|from| self.chunks.is_empty() && *from != first)
-        {
-            tracing::warn!(
-                "lines of journal:{} may be lost: the journal no longer holds our place",
-                self.unit
-            );
-            self.gaps += 1;
-            self.position.unfinished_from = None;
-        }
+        let (first, mut bytes) = loop {
+            let mut bytes = self.rest.take().or_else(|| self.receive(now))?;
+            self.check_our_place(&mut bytes);
+            if let Some(first) = cursor(&bytes) {
+                break (first.to_owned(), bytes);
+            }
+        };
         let again = self.position.unfinished_from.is_some();
         if again {
             let mut records = bytes.split_inclusive(|&byte| byte == b'\n');
@@ -176,6 +175,22 @@ impl Journal {
         }
         self.chunks.push_back((first, bytes.len() as u64));
         Some(Records { bytes, again })
+    }
+
+    /// journalctl starts at a record that we have seen, since `--after-cursor` would not tell us if
+    /// that one, and who knows how many more, had been vacuumed.
+    fn check_our_place(&mut self, records: &mut Vec<u8>) {
+        let Some(expected) = self.expected.take() else { return };
+        if cursor(records) != Some(&expected) {
+            tracing::warn!(
+                "lines of journal:{} may be lost: the journal no longer holds our place",
+                self.unit
+            );
+            self.gaps += 1;
+            self.position.unfinished_from = None;
+        } else if self.position.unfinished_from.is_none() {
+            records.drain(..memchr::memchr(b'\n', records).map_or(0, |newline| newline + 1));
+        }
     }
 
     fn receive(&mut self, now: Span) -> Option<Vec<u8>> {
@@ -210,10 +225,10 @@ impl Journal {
         let mut command = journalctl(&self.unit, self.directory.as_deref());
         // Without --merge, following starts at the current boot, and would skip the lines before a reboot.
         command.args(["--follow", "--merge"]);
-        match (&self.position.unfinished_from, &self.position.last) {
-            (Some(first), _) => command.args(["--no-tail", "--cursor", first]),
-            (None, Some(last)) => command.args(["--no-tail", "--after-cursor", last]),
-            (None, None) => command.arg(if self.from_start { "--no-tail" } else { FIRST_RECORDS }),
+        self.expected = self.position.unfinished_from.clone().or_else(|| self.position.last.clone());
+        match &self.expected {
+            Some(first) => command.args(["--no-tail", "--cursor", first]),
+            None => command.arg(if self.from_start { "--no-tail" } else { FIRST_RECORDS }),
         };
         let (sender, output) = mpsc::sync_channel(16);
         let mut process =

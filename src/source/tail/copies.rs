@@ -6,9 +6,10 @@ use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 
 use super::cursor::{Cursor, Inode, MARK_BYTES};
-use super::stream::{Handle, inflate, open_log, read_at};
+use super::stream::{Handle, Look, inflate, open_log, read_at};
 use crate::source::names::{Age, file_name, rotation};
 use crate::source::replay::GZIP_MAGIC;
+use crate::time::Time;
 
 /// Older copies than the newest of this many are not looked at.
 const MAX_COPIES: usize = 256;
@@ -41,6 +42,10 @@ pub fn list(log: &Path) -> io::Result<Vec<RotatedCopy>> {
         }
     }
     Err(io::Error::other("its rotated copies keep changing"))
+}
+
+pub fn exist(log: &Path) -> bool {
+    names(log).is_ok_and(|names| !names.is_empty())
 }
 
 fn names(log: &Path) -> io::Result<Vec<(Age, PathBuf, u64)>> {
@@ -84,6 +89,10 @@ impl RotatedCopy {
 
     pub fn inode(&self) -> Inode {
         Inode::of(&self.metadata)
+    }
+
+    pub fn modified(&self) -> Time {
+        Look::of(&self.metadata).modified
     }
 
     /// As many as can be read: a damaged copy is a short one.

@@ -11,7 +11,6 @@ mod selection;
 mod stream;
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -105,7 +104,8 @@ impl Tailer {
         let new: Vec<_> =
             matched.iter().filter(|(path, _)| !self.logs.contains_key(*path) && !is_copy(path)).collect();
         for (path, name) in new {
-            self.add(path, name, now);
+            let log = Log::new(path, component_of_path(name), self.searched_at, self.from_start, now);
+            self.logs.insert(path.clone(), log);
         }
 
         for (path, log) in &mut self.logs {
@@ -118,25 +118,13 @@ impl Tailer {
         (self.found, self.searched_at, self.selection_is_new) = (found, Some(now.wall), false);
     }
 
-    fn add(&mut self, path: &Path, name: &Path, now: Moment) {
-        let Ok(inode) = fs::metadata(path).map(|metadata| Inode::of(&metadata)) else { return };
-        let mut log = Log::new(path, component_of_path(name), self.searched_at, self.from_start, now);
-        if let Some(owner) = self.logs.values_mut().find(|log| log.holds(inode)) {
-            let is_second_name =
-                fs::metadata(owner.path()).is_ok_and(|metadata| Inode::of(&metadata) == inode);
-            if is_second_name {
-                return;
-            }
-            owner.hand_over(inode, &mut log);
-        }
-        if let Entry::Vacant(place) = self.logs.entry(path.to_owned()) {
-            place.insert(log);
-        }
-    }
-
     /// Looks at every log, and returns those that have something to give.
     pub fn ready(&mut self, now: Moment) -> Vec<&mut Log> {
-        self.logs.values_mut().filter_map(|log| log.look(now).then_some(log)).collect()
+        let mut logs: Vec<_> = self.logs.values_mut().collect();
+        let named: Vec<_> = logs.iter().map(|log| fs::metadata(log.path())).collect();
+        let inodes: Vec<_> = named.iter().map(|metadata| metadata.as_ref().ok().map(Inode::of)).collect();
+        give_each_file_one_name(&mut logs, &inodes, now);
+        logs.into_iter().zip(named).filter_map(|(log, named)| log.look(named, now).then_some(log)).collect()
     }
 
     pub fn logs(&self) -> impl Iterator<Item = &Log> {
@@ -169,13 +157,34 @@ impl Tailer {
             unmatched: self.found.unmatched.clone(),
             followed: self
                 .logs()
-                .filter(|log| log.is_matched())
+                .filter(|log| log.is_matched() && !log.is_second_name)
                 .map(Log::status)
                 .chain(unsearchable)
                 .collect(),
             rotations: self.past_rotations + self.logs().map(|log| log.rotations).sum::<u64>(),
             gaps: self.past_gaps + self.logs().map(|log| log.gaps).sum::<u64>(),
             lag_seconds: 0.0,
+        }
+    }
+}
+
+/// A file that has moved from one followed name to another is read on, and one with two is read once.
+fn give_each_file_one_name(logs: &mut [&mut Log], inodes: &[Option<Inode>], now: Moment) {
+    logs.iter_mut().for_each(|log| log.is_second_name = false);
+    for (at, &inode) in inodes.iter().enumerate() {
+        let Some(inode) = inode.filter(|&inode| !logs[at].is_on(inode)) else { continue };
+        let comes_first = |other: usize| {
+            let log = &logs[other];
+            inodes[other] == Some(inode)
+                && (log.is_matched() || !logs[at].is_matched())
+                && (log.is_on(inode) || (other < at && !log.is_second_name))
+        };
+        if (0..logs.len()).any(comes_first) {
+            logs[at].is_second_name = true;
+        } else if let Some(owner) = (0..logs.len()).find(|&other| other != at && logs[other].holds(inode))
+            && let Ok([owner, log]) = logs.get_disjoint_mut([owner, at])
+        {
+            owner.hand_over(inode, log, now);
         }
     }
 }

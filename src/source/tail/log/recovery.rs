@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::io;
 
-use super::{Log, modified};
+use super::Log;
 use crate::source::tail::Moment;
 use crate::source::tail::copies::{self, Fit, RotatedCopy};
 use crate::source::tail::cursor::{Cursor, MARK_BYTES, SHORT_MARK_BYTES};
@@ -13,12 +13,29 @@ use crate::time::Span;
 /// A file's time comes from a coarser clock than ours.
 const TIME_SLACK: Span = Span::seconds(2);
 
+/// Which copies, by their place in the list, are of generations that we know.
+#[derive(Default)]
+struct Claims {
+    taken: Vec<usize>,
+    /// All before this one were accounted for by an earlier recovery.
+    newest_settled: Option<usize>,
+}
+
+impl Claims {
+    fn take(&mut self, copy: Option<usize>, is_settled: bool) {
+        self.taken.extend(copy);
+        self.newest_settled = self.newest_settled.max(copy.filter(|_| is_settled));
+    }
+}
+
 impl Log {
     /// The order matters. The live file's head is taken first and checked again at the end, so no
     /// generation can slip between the copies and the file that we go on to read.
     pub(super) fn recover(&mut self, now: Moment) -> io::Result<()> {
         self.learn_live_head()?;
         let copies = copies::list(&self.path)?;
+        // A file that was last seen empty vouches for nothing: its writer may still have been on the one before.
+        let had_heads: Vec<_> = self.older.iter().map(|stream| stream.cursor.has_head()).collect();
         self.learn_older_heads()?;
         if std::mem::take(&mut self.skips_history)
             && let Some(newest) = copies.iter().rfind(|copy| !copy.start.is_empty())
@@ -26,12 +43,12 @@ impl Log {
             self.remember(at_start_of(newest));
         }
 
-        let mut claimed = Vec::new();
+        let mut claims = Claims::default();
         for cursor in &self.finished {
-            claimed.extend(best_fit(&copies, cursor, false, &claimed).map(|(at, _)| at));
+            claims.take(best_fit(&copies, cursor, false, &claims.taken).map(|(at, _)| at), true);
         }
-        self.find_older_streams(&copies, &mut claimed, now)?;
-        self.add_missed_generations(&copies, claimed.into_iter().max(), now)?;
+        self.find_older_streams(&copies, &had_heads, &mut claims, now)?;
+        self.add_missed_generations(&copies, &claims, now)?;
         self.needs_recovery = false;
         Ok(())
     }
@@ -60,7 +77,8 @@ impl Log {
     fn find_older_streams(
         &mut self,
         copies: &[RotatedCopy],
-        claimed: &mut Vec<usize>,
+        had_heads: &[bool],
+        claims: &mut Claims,
         now: Moment,
     ) -> io::Result<()> {
         let mut given_up = Vec::new();
@@ -70,10 +88,13 @@ impl Log {
             let by_inode = copies
                 .iter()
                 .enumerate()
-                .position(|(at, copy)| is_same_empty_file(copy) && !claimed.contains(&at));
-            let found = best_fit(copies, &stream.cursor, stream.is_lost(), claimed);
+                .position(|(at, copy)| is_same_empty_file(copy) && !claims.taken.contains(&at));
+            let found = best_fit(copies, &stream.cursor, stream.is_lost(), &claims.taken);
             // An empty file's inode proves nothing after a restart: it can have been given to a later copy.
-            claimed.extend(found.map(|(at, _)| at).or(by_inode.filter(|_| !stream.is_lost())));
+            claims.take(
+                found.map(|(at, _)| at).or(by_inode.filter(|_| !stream.is_lost())),
+                had_heads[position],
+            );
             match found {
                 _ if !stream.is_lost() => {}
                 Some((at, Fit::Exact)) => {
@@ -96,16 +117,16 @@ impl Log {
         Ok(())
     }
 
-    /// Every copy that is newer than the newest known one was written and rotated unseen.
+    /// Every unknown copy that is newer than the settled ones was written and rotated unseen.
     fn add_missed_generations(
         &mut self,
         copies: &[RotatedCopy],
-        newest_known: Option<usize>,
+        claims: &Claims,
         now: Moment,
     ) -> io::Result<()> {
-        for copy in &copies[newest_known.map_or(0, |at| at + 1)..] {
-            let is_history = newest_known.is_none() && modified(&copy.metadata) < self.since - TIME_SLACK;
-            if is_history || copy.start.is_empty() {
+        for (at, copy) in copies.iter().enumerate().skip(claims.newest_settled.map_or(0, |at| at + 1)) {
+            let is_history = claims.newest_settled.is_none() && copy.modified() < self.since - TIME_SLACK;
+            if is_history || copy.start.is_empty() || claims.taken.contains(&at) {
                 continue;
             }
             if self.is_live_or_later(copy)? {
@@ -113,9 +134,8 @@ impl Log {
             }
             let mut stream = Stream::new(Handle::Lost, at_start_of(copy));
             let handle = copy.handle(0)?;
-            // It may have been renamed just now, under a writer that has yet to reopen.
-            stream.lingers =
-                matches!(handle, Handle::Plain(_)) && now.wall - modified(&copy.metadata) < super::LINGER;
+            // However old its last line, it may have been renamed just now, under a writer that has yet to reopen.
+            stream.lingers = matches!(handle, Handle::Plain(_));
             stream.attach(handle, &copy.metadata, now.steady);
             self.older.push_back(stream);
             self.rotations += 1;

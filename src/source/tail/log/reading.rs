@@ -1,0 +1,73 @@
+//! Hands out a log's bytes, one generation after another.
+
+use std::fs;
+use std::ops::Range;
+
+use super::Log;
+use crate::source::tail::Moment;
+use crate::source::tail::stream::{Handle, Outcome, StreamId, read_at};
+use crate::time::Time;
+
+/// What a log gives when it is read.
+pub enum Piece {
+    /// `again`: these were handed out before a restart, and end in an unfinished entry.
+    Bytes { stream: StreamId, range: Range<usize>, again: bool },
+    /// There will be nothing more from this stream.
+    Closed(StreamId),
+}
+
+impl Log {
+    /// The end of the newest text, with the time at which it was written.
+    pub fn peek<'a>(&self, buffer: &'a mut [u8]) -> Option<(&'a [u8], Time)> {
+        let mut newest_first = self.live.iter().chain(self.older.iter().rev());
+        let stream = newest_first.find(|stream| stream.look.size > 0 && stream.file().is_some())?;
+        let length = buffer.len().min(stream.look.size.try_into().unwrap_or(usize::MAX));
+        let offset = stream.look.size - length as u64;
+        let text = read_at(stream.file()?, &mut buffer[..length], offset).ok()?;
+        let first_line = if offset == 0 { 0 } else { memchr::memchr(b'\n', text)? + 1 };
+        Some((&text[first_line..], stream.look.modified))
+    }
+
+    /// The next piece of what the last look found, oldest generation first.
+    pub fn read(&mut self, buffer: &mut Vec<u8>, limit: usize, now: Moment) -> Option<Piece> {
+        loop {
+            if let Some(stream) = self.closed.pop() {
+                return Some(Piece::Closed(stream));
+            }
+            if self.needs_recovery {
+                return None;
+            }
+            let older = self.older.iter().position(|stream| stream.has_news || self.is_over(stream, now));
+            let is_over = older.is_some_and(|position| self.is_over(&self.older[position], now));
+            let stream = match older {
+                Some(position) => &mut self.older[position],
+                None => self.live.as_mut().filter(|live| live.has_news && !live.is_lost())?,
+            };
+            if older.is_none() && !stream.cursor.has_head() {
+                stream.has_news = false;
+                return None;
+            }
+            match (stream.read(buffer, limit, is_over), older) {
+                (Ok(Outcome::Bytes { range, again }), _) => {
+                    return Some(Piece::Bytes { stream: stream.id, range, again });
+                }
+                (Ok(Outcome::End), Some(position)) if is_over => self.close(position),
+                (Ok(Outcome::End), _) => {}
+                (Ok(Outcome::Broken), _) => {
+                    stream.handle = Handle::Lost;
+                    self.needs_recovery = true;
+                    let found = self.look_at_name(fs::metadata(&self.path), now);
+                    self.note_error(found.err());
+                }
+                (Err(error), Some(position)) => {
+                    self.count_gap(&format!("a rotated copy cannot be read: {error}"));
+                    self.close(position);
+                }
+                (Err(error), None) => {
+                    self.note_error(Some(error));
+                    return None;
+                }
+            }
+        }
+    }
+}
