@@ -52,7 +52,7 @@ impl Engine {
             incident = open.remove(at).merge(incident);
             incident.choose_root(storms, relations);
         }
-        incident.update_level(storms);
+        incident.update_level(storms, self.limits.max_gap);
         open.insert(open.partition_point(|other| other.detected_at <= incident.detected_at), incident);
     }
 
@@ -107,7 +107,7 @@ impl Engine {
     fn end_incidents(&mut self, now: Time) {
         let state = &mut self.state;
         for incident in &mut state.open_incidents {
-            incident.update_level(&state.storms);
+            incident.update_level(&state.storms, self.limits.max_gap);
             incident.ended_at = incident.end(&state.storms, now).filter(|&end| end <= now);
         }
         let mut survivors = Vec::new();

@@ -33,15 +33,8 @@ impl Engine {
                 if storm.tally.note_denial(sighting, cause) {
                     self.state.refusals.note_denial(sighting, cause);
                 }
-                if let Some(lasted) = storm
-                    .tally
-                    .critical_for()
-                    .filter(|&lasted| !storm.pages && lasted >= self.limits.page_after)
-                {
-                    let life = self.state.components.get_mut(component).map(|state| &state.life);
-                    storm.pages =
-                        life.is_none_or(|life| lasted >= life.page_after(time - lasted, &self.limits));
-                }
+                storm.pages |=
+                    storm.critical_run().is_some_and(|(first, last)| last - first >= storm.page_after);
                 if was != (storm.weight(), storm.pages) {
                     let id = storm.id;
                     self.storm_changed(id);
@@ -50,9 +43,9 @@ impl Engine {
             Some(storm) => {
                 let (id, end) = (storm.id, storm.end());
                 self.end_storm(id, end);
-                self.watch_for_storm(sighting, key, time);
+                self.watch_for_storm(sighting, component, key, time);
             }
-            None => self.watch_for_storm(sighting, key, time),
+            None => self.watch_for_storm(sighting, component, key, time),
         }
     }
 
@@ -70,7 +63,7 @@ impl Engine {
         if self.state.open_storms.len() < CROWDED || has_storm() { fine } else { coarse }
     }
 
-    fn watch_for_storm(&mut self, sighting: Sighting<'_>, key: Hash, time: Time) {
+    fn watch_for_storm(&mut self, sighting: Sighting<'_>, component: Hash, key: Hash, time: Time) {
         let (state, record) = (&mut self.state, sighting.record);
         if state.windows.len() >= MAX_WINDOWS {
             let worth = |window: &Window| {
@@ -84,7 +77,7 @@ impl Engine {
         if window.is_spent(time) {
             return;
         }
-        let onset = window.add(time, &self.limits);
+        let onset = window.add(time, record.verdict.weight, &self.limits);
         window.tally.add(record.pattern, record.verdict.weight, time, self.limits.max_gap);
         if window.tally.note_denial(sighting, cause) {
             state.refusals.note_denial(sighting, cause);
@@ -92,7 +85,7 @@ impl Engine {
         if let Some(onset) = onset.filter(|_| state.open_storms.len() < MAX_OPEN_STORMS) {
             let description = Description::of(sighting, cause, &self.catalogue);
             let tally = std::mem::take(&mut window.tally);
-            let storm = Storm::new(
+            let mut storm = Storm::new(
                 key,
                 &sighting.component.name,
                 &onset,
@@ -102,6 +95,9 @@ impl Engine {
                 self.history,
             );
             window.storm = Some(storm.id);
+            let life = state.components.get_mut(component).map(|component| &component.life);
+            storm.page_after =
+                life.map_or(self.limits.page_after, |life| life.page_after(storm.started_at, &self.limits));
             self.open_storm(storm);
             self.look_for_telling_exits(time);
         }

@@ -98,10 +98,30 @@ impl Incident {
         self.root = root;
     }
 
-    pub fn update_level(&mut self, storms: &Storms) {
+    pub fn update_level(&mut self, storms: &Storms, max_gap: Span) {
+        let is_critical = self.level == Level::Critical || self.has_been_out_long(storms, max_gap);
         let level = self.members(storms).filter_map(Storm::level).max().unwrap_or(self.level);
-        self.level = if self.level == Level::Critical { self.level } else { level };
+        self.level = if is_critical { Level::Critical } else { level };
         self.highest_level = self.highest_level.max(self.level);
+    }
+
+    /// An outage can change its wording on the way, so that no one storm lasts long enough to page.
+    fn has_been_out_long(&self, storms: &Storms, max_gap: Span) -> bool {
+        let mut runs: Vec<_> = self
+            .members(storms)
+            .filter_map(|storm| Some((storm.critical_run()?, storm.page_after)))
+            .collect();
+        runs.sort_unstable();
+        let mut chain: Option<((Time, Time), Span)> = None;
+        runs.into_iter().any(|((first, last), needed)| {
+            let ((first, last), needed) = *chain.insert(match chain {
+                Some(((start, end), before)) if first - end <= max_gap => {
+                    ((start, end.max(last)), before.max(needed))
+                }
+                _ => ((first, last), needed),
+            });
+            last - first >= needed
+        })
     }
 
     /// The storms that keep it open: the root's cause, and whatever stops the control plane.

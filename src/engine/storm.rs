@@ -61,10 +61,6 @@ impl Tally {
         }
         is_new
     }
-
-    pub fn critical_for(&self) -> Option<Span> {
-        self.critical_run.map(|(first, last)| last - first)
-    }
 }
 
 /// What one event says about a storm. All of it is redacted.
@@ -123,6 +119,8 @@ pub struct Storm {
     pub ended_at: Option<Time>,
     /// It has stopped the control plane for longer than a reboot would.
     pub pages: bool,
+    /// How long that is, for this component.
+    pub page_after: Span,
     pub history: Histogram,
     culprit_tries: u8,
 }
@@ -154,6 +152,7 @@ impl Storm {
             quiet: onset.quiet,
             ended_at: None,
             pages: false,
+            page_after: Span::ZERO,
             history,
             culprit_tries: 0,
         }
@@ -165,6 +164,12 @@ impl Storm {
 
     pub fn weight(&self) -> Weight {
         self.tally.weight
+    }
+
+    /// A crash loop has none: it pages by its own rule.
+    #[inline]
+    pub fn critical_run(&self) -> Option<(Time, Time)> {
+        self.tally.critical_run.filter(|_| self.kind != StormKind::CrashLoop)
     }
 
     pub fn is_open(&self) -> bool {

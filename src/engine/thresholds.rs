@@ -14,6 +14,7 @@ pub struct Thresholds {
     #[serde(deserialize_with = "span")]
     pub sustained_span: Span,
     pub sustained_slots: NonZeroU32,
+    pub critical_events: NonZeroU32,
     #[serde(deserialize_with = "span")]
     pub window: Span,
     #[serde(deserialize_with = "span")]
@@ -40,6 +41,7 @@ impl Default for Thresholds {
             sustained_events: count(5),
             sustained_span: Span::seconds(20),
             sustained_slots: count(4),
+            critical_events: count(3),
             window: Span::seconds(60),
             max_gap: Span::seconds(35),
             flood_events: count(1000),

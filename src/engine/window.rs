@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Thresholds;
 use super::report::StormKind;
 use super::storm::{Storm, Tally};
-use crate::recognize::Hash;
+use crate::recognize::{Hash, Weight};
 use crate::time::{Span, Time};
 
 const SLOT: Span = Span::seconds(5);
@@ -71,7 +71,7 @@ impl Window {
         self.previous.is_some() || self.seconds.iter().map(|bucket| u64::from(bucket.count)).sum::<u64>() > 1
     }
 
-    pub fn add(&mut self, time: Time, limits: &Thresholds) -> Option<Onset> {
+    pub fn add(&mut self, time: Time, weight: Weight, limits: &Thresholds) -> Option<Onset> {
         if time < self.last_seen - limits.window {
             // Not disorder, but another stretch of the log.
             self.forget();
@@ -87,7 +87,7 @@ impl Window {
             push(&mut self.minutes, time, MINUTE, MINUTE * (i64::from(limits.slow_minutes.get()) + 1));
         }
 
-        let (kind, buckets) = self.detect(limits)?;
+        let (kind, buckets) = self.detect(weight, limits)?;
         self.seconds = VecDeque::new();
         self.minutes = VecDeque::new();
         let usual = if kind == StormKind::Slow { limits.quiet * SLOW_QUIET_FACTOR } else { limits.quiet };
@@ -102,15 +102,20 @@ impl Window {
         self.tally = Tally::default();
     }
 
-    fn detect(&self, limits: &Thresholds) -> Option<(StormKind, Vec<Bucket>)> {
+    fn detect(&self, weight: Weight, limits: &Thresholds) -> Option<(StormKind, Vec<Bucket>)> {
         let events_since = |since: Time| -> u64 {
             let recent = self.seconds.iter().rev().take_while(|bucket| bucket.first >= since);
             recent.map(|bucket| u64::from(bucket.count)).sum()
         };
         let oldest = self.seconds.front()?.first;
+        let (events, slots) = match weight {
+            // A client whose requests hang logs only one line in several seconds.
+            Weight::Critical => (limits.critical_events, limits.critical_events),
+            _ => (limits.sustained_events, limits.sustained_slots),
+        };
         let is_sustained = self.last_seen - oldest >= limits.sustained_span
-            && events_since(oldest) >= limits.sustained_events.get().into()
-            && self.slots(oldest) >= limits.sustained_slots.get();
+            && events_since(oldest) >= events.get().into()
+            && self.slots(oldest) >= slots.get();
         let (kind, buckets) = if is_sustained {
             (StormKind::Sustained, &self.seconds)
         } else if events_since(self.last_seen - FLOOD_WINDOW) >= limits.flood_events.get().into() {

@@ -96,11 +96,10 @@ impl Settings {
 
     /// The built-in causes, then those of the user's files and folders.
     pub fn catalogue(&self) -> Result<Arc<Catalogue>, SettingsError> {
-        let home = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let mut files = Vec::new();
-        for path in self.causes.iter().map(|path| home.join(path)) {
+        for path in &self.causes {
             for path in
-                toml_files(&path).map_err(|error| SettingsError::Unreadable(cannot_read(&path, &error)))?
+                toml_files(path).map_err(|error| SettingsError::Unreadable(cannot_read(path, &error)))?
             {
                 files.push((path.display().to_string(), read_text(&path)?));
             }

@@ -8,13 +8,11 @@ use nom::Parser;
 use nom::bytes::complete::take_while1;
 use nom::character::complete::{char, digit1};
 
-use super::Line;
+use super::{Line, MAX_PREFIX_BYTES};
 use crate::pairs::{self, Pairs};
 use crate::stamp::{date_time, digits, time_of_day};
 use crate::text::quoted;
 use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text};
-
-const MAX_PREFIX_BYTES: usize = 256;
 
 #[inline]
 pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {

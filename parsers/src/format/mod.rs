@@ -32,7 +32,7 @@ impl<'a> Line<'a> {
 type LineParser = for<'a> fn(&'a [u8]) -> Option<Line<'a>>;
 
 /// In order of trial. A klog header outranks the level of whatever was put in front of it.
-const FORMATS: [LineParser; 12] = [
+const FORMATS: [LineParser; 13] = [
     audit::line,
     json::line,
     logfmt::line,
@@ -45,7 +45,21 @@ const FORMATS: [LineParser; 12] = [
     go::crash_line,
     klog::banner,
     klog::without_header,
+    behind_prefix,
 ];
+
+/// What grep, stern or a person puts in front of a header is looked past for this long.
+const MAX_PREFIX_BYTES: usize = 256;
+
+/// The formats that are unmistakable even in the middle of a line.
+fn behind_prefix(input: &[u8]) -> Option<Line<'_>> {
+    const DISTINCTIVE: [LineParser; 6] =
+        [json::line, logfmt::line, capnslog::line, calico::line, console::line, bracketed::line];
+    let starts = memchr::memchr2_iter(b' ', b':', &input[..input.len().min(MAX_PREFIX_BYTES)]);
+    let rests = starts.map(|at| &input[at + 1..]).filter(|rest| matches!(rest, [b'{' | b't' | b'2', ..]));
+    let mut lines = rests.filter_map(|rest| DISTINCTIVE.iter().find_map(|parse| parse(rest)));
+    lines.find(|line| line.stamp.is_some() && line.severity != Severity::Unknown)
+}
 
 #[inline]
 pub(crate) fn parse(line: &[u8]) -> Line<'_> {
