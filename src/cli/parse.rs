@@ -47,8 +47,9 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<ExitCode> {
     let mut recognizer = Recognizer::new(Arc::clone(&replay.catalogue));
     let (mut buffer, mut batch) = (vec![0; chunk_bytes(1)], Batch::with_whole_text());
     let mut out = BufWriter::new(io::stdout().lock());
+    let neighbours = replay.dated_starts(&inputs);
     for input in &inputs {
-        let mut reading = replay.open(input, &MemoryBudget::default(), false);
+        let mut reading = replay.open(input, &neighbours, &MemoryBudget::default(), false);
         while reading.has_more() {
             batch.clear();
             reading.fill(&mut buffer, &mut recognizer, &mut batch);

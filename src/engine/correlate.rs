@@ -112,9 +112,9 @@ impl Engine {
         }
         let mut survivors = Vec::new();
         for mut incident in state.open_incidents.extract_if(.., |incident| incident.ended_at.is_some()) {
-            // Storms that are still going move on. Evidence that is the root stays listed here too.
+            // Faults that are still going move on to an incident of their own.
             let is_open = |id: &mut Hash| {
-                *id != incident.root && state.storms.get(id).is_some_and(|storm| storm.is_open())
+                state.storms.get(id).is_some_and(|storm| storm.is_open() && storm.level().is_some())
             };
             survivors.extend(incident.storms.extract_if(.., is_open));
             state.past_incidents.push_back(incident);

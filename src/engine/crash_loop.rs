@@ -93,22 +93,14 @@ impl Engine {
         })
     }
 
-    /// One exit is no storm, unless its cause explains an incident that began at about that time,
-    /// or it shows that a storm of mere evidence does harm.
+    /// One exit is no storm, unless its cause explains an incident that began at about that time.
     pub(super) fn look_for_telling_exits(&mut self, now: Time) {
         let (state, relations) = (&self.state, Relations(&self.catalogue));
         let roots = state.open_incidents.iter().filter_map(|incident| state.storms.get(&incident.root));
-        let open = state.open_storms.iter().filter_map(|id| state.storms.get(id));
-        let evidence = open.filter(|storm| storm.weight() == Weight::Evidence && !storm.is_sparse());
         let is_telling = |exits: &Storm| {
-            let is_near = |other: &Storm| (other.started_at - exits.last_seen).abs() <= ROOT_DELAY;
-            if explains_itself(exits.cause().and_then(|id| self.catalogue.find(id))) {
-                roots.clone().any(|root| is_near(root) && relations.explains(exits, root))
-            } else {
-                evidence
-                    .clone()
-                    .any(|evidence| is_near(evidence) && relations.names_cause_of(evidence, exits))
-            }
+            let is_near = |root: &Storm| (root.started_at - exits.last_seen).abs() <= ROOT_DELAY;
+            explains_itself(exits.cause().and_then(|id| self.catalogue.find(id)))
+                && roots.clone().any(|root| is_near(root) && relations.explains(exits, root))
         };
         let candidates =
             state.components.sorted().into_iter().filter(|(_, component)| component.deaths.storm.is_none());

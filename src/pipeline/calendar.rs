@@ -1,5 +1,7 @@
 //! Supplies the year and the zone that klog leaves out.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
@@ -12,6 +14,8 @@ const DAY: Span = Span::minutes(24 * 60);
 const QUARTER_MICROS: i64 = 15 * 60 * 1_000_000;
 /// A log may step back this far without being taken to have reached next year.
 const MAX_STEP_BACK: Span = Span::minutes(60 * 24 * 60);
+
+const MAX_AGE_YEARS: i16 = 15;
 
 /// A quarter of an hour on the writer's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +33,8 @@ pub struct Calendar {
     year: Option<i16>,
     /// When the log was last written: its first stamp is in the year before this.
     written: Time,
+    /// Times from the logs beside this one that do state their year.
+    neighbours: Arc<[Time]>,
     /// A 29 February turned up in a year that we took for a common one.
     extra_leap_day: Option<i16>,
     last: Option<(Quarter, Time)>,
@@ -36,7 +42,11 @@ pub struct Calendar {
 
 impl Calendar {
     pub fn new(zone: TimeZone, year: Option<i16>, written: Time) -> Self {
-        Self { zone, year, written, extra_leap_day: None, last: None }
+        Self { zone, year, written, neighbours: Arc::default(), extra_leap_day: None, last: None }
+    }
+
+    pub fn with_neighbours(self, neighbours: Arc<[Time]>) -> Self {
+        Self { neighbours, ..self }
     }
 
     pub fn set_written(&mut self, written: Time) {
@@ -73,9 +83,16 @@ impl Calendar {
                 starts(vec![year - 1, year, year + 1]).find(|&(_, start)| start >= previous - MAX_STEP_BACK)
             }
             (None, None, _) => {
-                let years = (0..=8).map(|back| year_of(self.written) + 1 - back);
+                let years = (0..=MAX_AGE_YEARS).map(|back| year_of(self.written) + 1 - back);
                 let possible = years.filter(|&year| Date::new(year, quarter.month, quarter.day).is_ok());
-                starts(possible.collect()).find(|&(_, start)| start <= self.written + DAY * 2)
+                let mut guesses =
+                    starts(possible.collect()).filter(|&(_, start)| start <= self.written + DAY * 2);
+                // A file that was copied long after its last line has a time that says little.
+                let is_plausible =
+                    |start: Time| self.neighbours.iter().any(|&other| (start - other).abs() < DAY * 7);
+                let latest = guesses.next()?;
+                let is_sure = self.written - latest.1 < DAY * 7 || is_plausible(latest.1);
+                guesses.find(|&(_, start)| !is_sure && is_plausible(start)).or(Some(latest))
             }
         }?;
         if is_leap_day && Date::new(year, 2, 29).is_err() {
@@ -126,6 +143,18 @@ mod tests {
             ["2025-12-31T23:59", "2026-01-01T00:00", "2025-12-31T23:59"]
         );
         assert_eq!(times(TimeZone::UTC, Some(2019), &stamps)[1], "2020-01-01T00:00");
+    }
+
+    #[test]
+    fn an_old_log_takes_its_year_from_the_logs_beside_it() {
+        let at = |text: &str| text.parse::<Time>().unwrap();
+        let first = |written| {
+            let calendar = Calendar::new(TimeZone::UTC, None, at(written));
+            let stamp = Stamp::Local { year: None, month: 8, day: 3, micros: 0 };
+            calendar.with_neighbours([at("2021-08-04T09:00:00Z")].into()).time(stamp, None)
+        };
+        assert_eq!(first("2026-12-01T00:00:00Z"), Some(at("2021-08-03T00:00:00Z")));
+        assert_eq!(first("2026-08-04T00:00:00Z"), Some(at("2026-08-03T00:00:00Z")));
     }
 
     #[test]

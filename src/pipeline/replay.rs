@@ -1,6 +1,6 @@
 //! Replays finished input. Workers read and recognize ahead; the engine sees one fixed order.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::num::NonZero;
 use std::ops::{Bound, ControlFlow, RangeBounds};
 use std::sync::atomic::AtomicU64;
@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
+use klogwatch_parsers::{Decoder, Stamp};
 
 use super::{Calendar, Lane, MemoryBudget, Refill, chunk_bytes, merge};
 use crate::engine::Engine;
@@ -46,8 +47,31 @@ pub struct Reading {
 }
 
 impl Replay {
-    pub fn open(&self, input: &Input, budget: &MemoryBudget, read_ahead: bool) -> Reading {
-        let calendar = Calendar::new(self.zone.clone(), self.year, input.modified.unwrap_or(self.now));
+    /// The first time in each file that states its year, for the sake of those that do not.
+    pub fn dated_starts(&self, inputs: &[Input]) -> Arc<[Time]> {
+        let first_time = |input: &Input| {
+            let (mut start, mut time) = (Vec::new(), None);
+            input.open(&Arc::default(), false).ok()?.take(4096).read_to_end(&mut start).ok()?;
+            let mut calendar = Calendar::new(self.zone.clone(), None, self.now);
+            Decoder::default().feed(&start, &mut |event| {
+                let dated = event.stamp.filter(|stamp| !matches!(stamp, Stamp::Local { year: None, .. }));
+                time = time.or_else(|| calendar.time(dated?, None));
+            });
+            time
+        };
+        let is_needed = self.year.is_none() && inputs.len() > 1;
+        inputs.iter().filter(|input| is_needed && input.size.is_some()).filter_map(first_time).collect()
+    }
+
+    pub fn open(
+        &self,
+        input: &Input,
+        neighbours: &Arc<[Time]>,
+        budget: &MemoryBudget,
+        read_ahead: bool,
+    ) -> Reading {
+        let calendar = Calendar::new(self.zone.clone(), self.year, input.modified.unwrap_or(self.now))
+            .with_neighbours(Arc::clone(neighbours));
         let component = self.component.as_ref().unwrap_or(&input.component);
         let lane = Lane::new(component, calendar, &self.catalogue, budget)
             .with_fixed_component(self.component.is_some());
@@ -104,7 +128,9 @@ impl Replay {
             };
             // A lone input has no other to share the cores with, so its inflating gets a thread.
             let read_ahead = inputs.len() < cores;
-            let start = |input| read_next(self.open(input, &budget, read_ahead), Batch::default());
+            let neighbours = self.dated_starts(inputs);
+            let start =
+                |input| read_next(self.open(input, &neighbours, &budget, read_ahead), Batch::default());
             let mut pending: Vec<_> = inputs.iter().map(start).collect();
             let mut batches: Vec<_> = inputs.iter().map(|_| Batch::default()).collect();
             let (mut errors, mut stopped) = (Vec::new(), false);

@@ -168,6 +168,6 @@ mod tests {
     fn ids_stay_what_they_were_released_as() {
         let id =
             Masker::default().pattern(b"sync.go", body(r#""Sync failed" err="item 7: gave up" pod="a""#));
-        assert_eq!(id.to_string(), "PINNED");
+        assert_eq!(id.to_string(), "3b4cc09e6cfc5f9d");
     }
 }

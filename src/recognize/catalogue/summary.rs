@@ -43,38 +43,40 @@ impl Capture {
     }
 }
 
-/// Text with `{names}`. A part in `[brackets]` is left out unless all its names have values.
+/// Text with `{names}`. Of `[one|another]`, the first whose names all have values is used, if any.
 #[derive(Debug)]
-pub struct Template(Vec<Part>);
-
-#[derive(Debug)]
-struct Part {
-    optional: bool,
-    /// Literal text and names, in turn.
-    pieces: Vec<String>,
-}
+pub struct Template(String);
 
 impl Template {
     pub fn new(text: &str) -> Self {
-        let part = |(at, text): (usize, &str)| Part {
-            optional: at % 2 == 1,
-            pieces: text.split(['{', '}']).map(String::from).collect(),
-        };
-        Self(text.split(['[', ']']).enumerate().map(part).collect())
+        Self(text.to_owned())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|part| part.pieces.iter().skip(1).step_by(2)).map(String::as_str)
+        self.0.split(['{', '}']).skip(1).step_by(2)
     }
 
     pub fn fill(&self, value: impl Fn(&str) -> Option<String>) -> String {
-        let fill_part = |part: &Part| -> Option<String> {
-            let piece = |(at, piece): (usize, &String)| match at % 2 {
-                0 => Some(piece.clone()),
-                _ => value(piece).or_else(|| (!part.optional).then(|| "?".to_owned())),
-            };
-            part.pieces.iter().enumerate().map(piece).collect()
+        let fill_part = |(at, part): (usize, &str)| match at % 2 {
+            0 => fill_names(part, &|name| value(name).or(Some("?".to_owned()))),
+            _ => part.split('|').find_map(|choice| fill_names(choice, &value)),
         };
-        self.0.iter().filter_map(fill_part).collect()
+        self.0.split(['[', ']']).enumerate().filter_map(fill_part).collect()
+    }
+}
+
+fn fill_names(text: &str, value: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let pieces = text.split(['{', '}']).enumerate();
+    pieces.map(|(at, piece)| if at % 2 == 0 { Some(piece.to_owned()) } else { value(piece) }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_choice_that_can_be_filled_is_used() {
+        let template = Template::new("{a} meets [{b}|{a}'s twin|nobody][ at {b}] {b}");
+        assert_eq!(template.fill(|name| (name == "a").then(|| "[x]".to_owned())), "[x] meets [x]'s twin ?");
     }
 }

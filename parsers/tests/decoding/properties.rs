@@ -1,0 +1,64 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+/// Random bytes would seldom get past a header, so logs are built from parts of real ones.
+fn log() -> impl Strategy<Value = Vec<u8>> {
+    #[rustfmt::skip]
+    const PARTS: [&str; 36] = [
+        "\n", "\n", "\n", "\n", HEADER, HEADER, "F0307 09:15:02.004211 1 a.go:9] ", "\"m\"", " k=<\n", "\tv\n", " >", " err=", "\"", "\\",
+        "{", "}", "[", "]", "\0", "\r", "\x1b[", "é", "2026-03-07T09:15:02Z ", "stderr P ", "stderr F ", "stdout P ", "[pod/a/b] ",
+        "Mar 07 09:15:02 h p[1]: ", "{\"log\":\"", "\\n\",\"stream\":\"a\"}", "{\"ts\":1772874902,\"msg\":", "time=1 msg=", "panic: ",
+        "Trace[1]:", " END", "goroutine 1 [",
+    ];
+    let part = prop_oneof![9 => prop::sample::select(&PARTS[..]).prop_map(Vec::from), 1 => prop::collection::vec(any::<u8>(), 0..4)];
+    prop::collection::vec(part, 0..60).prop_map(|parts| parts.concat())
+}
+
+/// As Go's strconv.Quote writes it, but with numeric escapes wherever they are allowed.
+fn go_quoted(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        '\n' => "\\n".to_owned(),
+        ' '..='~' => letter.to_string(),
+        '\0'..='\x7f' => format!("\\x{:02x}", u32::from(letter)),
+        '\u{80}'..='\u{ffff}' => format!("\\u{:04x}", u32::from(letter)),
+        _ => format!("\\U{:08x}", u32::from(letter)),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_events_are_the_same_wherever_the_reads_are_cut(log in log(), size in 1..40_usize) {
+        prop_assert_eq!(decode_reads(log.chunks(size)), decode(&log));
+    }
+
+    /// This is what lets a daemon resume in mid-entry.
+    #[test]
+    fn a_new_decoder_can_take_over_at_any_byte(log in log(), at in any::<prop::sample::Index>()) {
+        let (before, after) = log.split_at(at.index(log.len() + 1));
+        let (mut first, mut second, mut messages) = (Decoder::default(), Decoder::default(), Vec::new());
+        let mut note = |event: &Event<'_>| messages.push(event.body.gist().message.to_string());
+        first.feed(before, &mut note);
+        second.feed(&before[before.len() - first.unfinished_bytes() as usize..], &mut |_| {});
+        second.feed(after, &mut note);
+        second.finish(&mut note);
+        prop_assert_eq!(messages, decode(&log).into_iter().map(|event| event.message).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn go_quoting_round_trips_even_when_nested(message in any::<String>(), inner in any::<String>()) {
+        let err = format!("get {}: gone", go_quoted(&inner));
+        let event = only(format!("{HEADER}{} err={}", go_quoted(&message), go_quoted(&err)));
+        prop_assert_eq!((event.message, event.err), (message, Some(err)));
+    }
+
+    #[test]
+    fn json_quoting_round_trips(message in any::<String>()) {
+        prop_assert_eq!(only(serde_json::json!({"level": "info", "msg": message}).to_string()).message, message);
+    }
+}

@@ -1,0 +1,95 @@
+use super::*;
+
+fn causes(report: &Report) -> Vec<&str> {
+    verdicts(report).into_iter().map(|(cause, _)| cause).collect()
+}
+
+fn refused(user: &str) -> String {
+    format!(
+        r#"E pods is forbidden: User "{user}" cannot list resource "pods" in API group "" at the cluster scope"#
+    )
+}
+
+#[test]
+fn a_later_root_takes_over_its_symptom_s_incident() {
+    let symptoms = || timeline().every(2.0, 0..80, SCHEDULER, REFUSED).every(2.0, 10..80, MANAGER, UNKNOWN);
+    let first_guess = symptoms().run_to(80).incidents.remove(0);
+    let report = symptoms().every(2.0, 30..80, API, ETCD_REFUSED).run_to(80);
+    let [incident] = &report.incidents[..] else { panic!("{report:?}") };
+    assert_eq!((incident.cause.as_deref(), &*incident.component), (Some("etcd-unavailable"), API));
+    assert_eq!((incident.id, incident.detected_at, incident.storms.len()), (first_guess.id, at(20.0), 3));
+    assert_eq!(&*incident.summary, "kube-apiserver cannot reach etcd at 10.0.0.1:2379");
+}
+
+#[test]
+fn a_root_that_comes_too_late_is_another_fault() {
+    let report =
+        timeline().every(2.0, 0..200, SCHEDULER, REFUSED).every(2.0, 100..200, API, ETCD_REFUSED).run_to(200);
+    assert_eq!(causes(&report), ["apiserver-unreachable", "etcd-unavailable"]);
+}
+
+#[test]
+fn one_fatal_line_in_another_log_names_the_incident() {
+    let died =
+        |component| timeline().at([0], component, NO_CA).every(2.0, 1..60, SCHEDULER, REFUSED).run_to(60);
+    assert_eq!(causes(&died(API)), ["config-missing"]);
+    assert_eq!(causes(&died(MANAGER)), ["apiserver-unreachable"]);
+}
+
+#[test]
+fn unrelated_faults_and_different_culprits_stay_apart() {
+    let faults = timeline().every(2.0, 0..60, API, WEBHOOK).every(2.0, 1..60, MANAGER, &refused("bo"));
+    let report = faults
+        .every(2.0, 2..60, MANAGER, &refused("al"))
+        .every(2.0, 3..60, SCHEDULER, &refused("al"))
+        .run_to(60);
+    assert_eq!(causes(&report), ["webhook-failing", "rbac-denied", "rbac-denied"]);
+    let fix = report.incidents[2].fix.as_deref().unwrap();
+    assert!(fix.contains("\"al\"") && !fix.contains("\"bo\""), "{fix}");
+}
+
+#[test]
+fn a_chronic_storm_swallows_nothing_and_is_not_swallowed() {
+    let stale_client = "E Unable to authenticate the request: x509: certificate has expired";
+    let chronic = timeline().every(5.0, 0..900, API, stale_client).every(5.0, 100..900, MANAGER, UNKNOWN);
+    let report = chronic.every(2.0, 700..760, SCHEDULER, REFUSED).run_to(900);
+    assert_eq!(causes(&report), ["certificate-expired", "unknown", "apiserver-unreachable"]);
+}
+
+#[test]
+fn a_symptom_that_outlives_its_outage_does_not_keep_the_page_open() {
+    let report =
+        timeline().every(2.0, 0..121, SCHEDULER, REFUSED).every(2.0, 10..900, MANAGER, UNKNOWN).run_to(900);
+    assert_eq!(verdicts(&report), [("apiserver-unreachable", Level::Critical), ("unknown", Level::Warning)]);
+    assert_eq!(report.incidents[0].ended_at, Some(at(300.0)));
+}
+
+#[test]
+fn evidence_opens_no_incident_but_can_name_one() {
+    let evidence =
+        || timeline().every(2.0, 0..60, "etcd", "W read-only range request took too long (154ms) to execute");
+    assert_eq!(causes(&evidence().run_to(60)), [""; 0]);
+    let report = evidence().every(2.0, 5..60, API, "E http: Handler timeout").run_to(600);
+    assert_eq!((causes(&report), report.incidents[0].storms.len()), (vec!["etcd-slow"], 2));
+}
+
+#[test]
+fn an_incident_that_was_over_when_it_was_read_is_not_announced() {
+    let announced_at = |now| {
+        let mut engine = timeline().every(2.0, 0..40, SCHEDULER, REFUSED).engine_at(40);
+        engine.announce(at(now));
+        engine.announced().len()
+    };
+    assert_eq!((announced_at(40.0), announced_at(3600.0)), (1, 0));
+}
+
+#[test]
+fn a_first_alert_waits_a_moment_for_a_better_cause_that_is_in_sight() {
+    let mut engine =
+        timeline().every(2.0, 0..21, SCHEDULER, REFUSED).at([15, 19], API, ETCD_REFUSED).engine_at(20);
+    let announced = [20.0, 24.0, 25.0].map(|now| {
+        engine.announce(at(now));
+        engine.announced().len()
+    });
+    assert_eq!(announced, [0, 0, 1]);
+}

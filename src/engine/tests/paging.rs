@@ -1,0 +1,75 @@
+use super::*;
+
+fn level(timeline: Timeline) -> Level {
+    let report = timeline.run_to(4000);
+    let [incident] = &report.incidents[..] else { panic!("{:?}", report.incidents) };
+    incident.severity
+}
+
+#[test]
+fn an_outage_pages_once_it_has_been_logged_for_90_seconds() {
+    assert_eq!(level(timeline().every(2.0, 0..89, SCHEDULER, REFUSED)), Level::Warning);
+    assert_eq!(level(timeline().every(2.0, 0..91, SCHEDULER, REFUSED)), Level::Critical);
+}
+
+#[test]
+fn two_short_outages_of_an_upgrade_do_not_add_up() {
+    assert_eq!(
+        level(timeline().every(2.0, 0..50, SCHEDULER, REFUSED).every(2.0, 100..150, SCHEDULER, REFUSED)),
+        Level::Warning
+    );
+}
+
+#[test]
+fn an_outage_that_changes_its_wording_does() {
+    assert_eq!(
+        level(timeline().every(2.0, 0..50, SCHEDULER, REFUSED).every(2.0, 50..100, API, ETCD_REFUSED)),
+        Level::Critical
+    );
+}
+
+#[test]
+fn a_cause_pages_only_where_it_stops_a_control_plane_component() {
+    let expired = "x509: certificate has expired";
+    let (lock, client) = (
+        format!("E error retrieving resource lock: {expired}"),
+        format!("E Unable to authenticate: {expired}"),
+    );
+    assert_eq!(level(timeline().every(2.0, 0..200, SCHEDULER, &lock)), Level::Critical);
+    assert_eq!(level(timeline().every(2.0, 0..200, "shop-operator", &lock)), Level::Warning);
+    assert_eq!(level(timeline().every(2.0, 0..200, API, &client)), Level::Warning);
+}
+
+#[test]
+fn a_component_that_has_never_worked_is_given_time_to_be_installed() {
+    let looping = |from: u32, to| {
+        timeline().at([0], SCHEDULER, STARTED).at([from.saturating_sub(1)], SCHEDULER, NOTE).every(
+            10.0,
+            from..to,
+            SCHEDULER,
+            NO_CA,
+        )
+    };
+    assert_eq!(level(looping(1, 200)), Level::Warning);
+    assert_eq!(level(looping(1, 400)), Level::Critical);
+    assert_eq!(level(looping(60, 260)), Level::Critical);
+}
+
+#[test]
+fn leases_lost_in_an_upgrade_do_not_page() {
+    assert_eq!(level(timeline().at([0, 150, 300, 450, 600], MANAGER, LOST_LEASE)), Level::Warning);
+}
+
+#[test]
+fn an_unknown_error_never_pages_and_fades_after_an_hour() {
+    let incident = timeline().every(10.0, 0..3700, API, UNKNOWN).run_to(3700).incidents.remove(0);
+    assert_eq!((incident.severity, incident.current_severity), (Level::Warning, Level::Info));
+}
+
+#[test]
+fn one_workload_s_trouble_is_only_reported() {
+    assert_eq!(
+        level(timeline().every(5.0, 0..300, "kubelet", "E Error syncing pod: ImagePullBackOff")),
+        Level::Info
+    );
+}
