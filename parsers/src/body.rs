@@ -62,6 +62,7 @@ fn is_header(field: &Field<'_>) -> bool {
 
 impl<'a> Body<'a> {
     /// The message and its `err`.
+    #[inline]
     pub fn gist(self) -> Gist<'a> {
         match self.format {
             Format::Klog => klog::gist(self.text),

@@ -77,7 +77,12 @@ impl Assembler {
     fn add(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        self.uncolour(line, &Envelope { place, ..Envelope::default() }, 0, emit);
+        let envelope = Envelope { place, ..Envelope::default() };
+        if place.may_be_coloured {
+            self.uncolour(line, &envelope, 0, emit);
+        } else {
+            self.unwrap(line, &envelope, 0, emit);
+        }
         if self.held().next().is_some() {
             let is_stale = |held: &Held| place.offset - held.last_offset > MAX_OVERTAKEN_BYTES;
             self.end_while(|held, count| count > MAX_HELD || is_stale(held), emit);

@@ -76,7 +76,10 @@ impl Shape {
             Format::Console if line.severity >= Severity::Error => Some(Self::Stack),
             Format::Plain if go::starts_goroutine(text) => Some(Self::Stack),
             _ if line.severity == Severity::Fatal => Some(Self::Stack),
-            _ => CAUGHT_PANICS.iter().any(|panic| text.starts_with(panic)).then_some(Self::Stack),
+            _ if matches!(text, [b'O' | b'h', ..]) => {
+                CAUGHT_PANICS.iter().any(|panic| text.starts_with(panic)).then_some(Self::Stack)
+            }
+            _ => None,
         }
     }
 

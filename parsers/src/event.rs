@@ -38,8 +38,11 @@ impl<'a> Source<'a> {
     #[inline]
     pub(crate) fn parse(text: &'a [u8]) -> Option<Self> {
         let colon = text.iter().rposition(|byte| !byte.is_ascii_digit()).filter(|&at| text[at] == b':')?;
-        let (_, line) = nom::character::complete::u32::<_, ()>(&text[colon + 1..]).ok()?;
-        Some(Self::new(&text[..colon], line))
+        let digits = Some(&text[colon + 1..]).filter(|digits| (1..=9).contains(&digits.len()))?;
+        Some(Self::new(
+            &text[..colon],
+            digits.iter().fold(0, |line, digit| line * 10 + u32::from(digit - b'0')),
+        ))
     }
 
     #[inline]

@@ -66,6 +66,7 @@ fn shed(entry: &mut Vec<u8>) -> bool {
 }
 
 /// Tabs are left alone: they mark the lines that continue an entry.
+#[inline]
 fn without_indent(line: &[u8]) -> &[u8] {
     &line[line.iter().take_while(|&&byte| byte == b' ').count()..]
 }

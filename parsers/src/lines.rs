@@ -1,7 +1,8 @@
 //! Cuts bytes into lines, wherever the reads were cut.
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter};
 
+use crate::ansi::ESCAPE;
 use crate::{MAX_ENTRY_BYTES, append_up_to_limit};
 
 /// Where a line is in the input.
@@ -10,6 +11,8 @@ pub(crate) struct Place {
     pub(crate) offset: u64,
     pub(crate) number: u64,
     pub(crate) cut: bool,
+    /// False only if it is known to hold no escape code.
+    pub(crate) may_be_coloured: bool,
 }
 
 /// Whole lines are lent straight from the input. Only one that straddles two reads is copied.
@@ -27,12 +30,12 @@ pub(crate) struct Lines {
 impl Lines {
     #[inline]
     pub(crate) fn feed(&mut self, bytes: &[u8], mut on_line: impl FnMut(&[u8], Place)) {
-        let mut start = 0;
+        let (mut start, may_be_coloured) = (0, memchr(ESCAPE, bytes).is_some());
         for newline in memchr_iter(b'\n', bytes) {
             let line = &bytes[start..newline];
             start = newline + 1;
             if self.carry.is_empty() && line.len() <= MAX_ENTRY_BYTES {
-                on_line(without_hole(line), self.next_place(false));
+                on_line(without_hole(line), Place { may_be_coloured, ..self.next_place(false) });
             } else {
                 self.carry(line);
                 self.finish(&mut on_line);
@@ -53,7 +56,7 @@ impl Lines {
 
     fn next_place(&mut self, cut: bool) -> Place {
         self.count += 1;
-        Place { offset: self.line_offset, number: self.count, cut }
+        Place { offset: self.line_offset, number: self.count, cut, may_be_coloured: true }
     }
 
     fn carry(&mut self, part: &[u8]) {

@@ -32,11 +32,12 @@ pub(crate) fn key(input: &[u8]) -> Parsed<'_, &[u8]> {
 }
 
 /// Whether the text starts with a one-word key.
+#[inline]
 pub(crate) fn starts_with_key(text: &[u8]) -> bool {
     let word = text
         .iter()
         .take(MAX_KEY_BYTES)
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(byte));
+        .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'/'));
     let length = word.count();
     length > 0 && text.get(length) == Some(&b'=')
 }

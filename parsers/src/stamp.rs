@@ -5,7 +5,6 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::character::complete::{char, digit1, one_of};
 use nom::combinator::opt;
-use nom::sequence::preceded;
 
 use crate::Parsed;
 
@@ -69,15 +68,39 @@ pub(crate) fn digits<const N: usize>(input: &[u8]) -> Parsed<'_, i16> {
 /// `09:15:02.004211`, as microseconds since midnight. The fraction is optional, and of any length.
 #[inline]
 pub(crate) fn time_of_day(input: &[u8]) -> Parsed<'_, i64> {
-    let fraction = preceded(alt((char('.'), char(','))), digit1).map(|digits: &[u8]| {
+    let (input, hour) = digits::<2>(input)?;
+    let (input, minute) = after(b':', input).and_then(digits::<2>)?;
+    let (input, second) = after(b':', input).and_then(digits::<2>)?;
+    if hour >= 24 || minute >= 60 || second > 60 {
+        return Err(nom::Err::Error(()));
+    }
+    let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second);
+    let (input, micros) = fraction(input).unwrap_or((input, 0));
+    Ok((input, seconds * SECOND + micros))
+}
+
+/// Every line has a time, and on bytes this costs a fraction of nom's `char`.
+#[inline]
+pub(crate) fn after(separator: u8, input: &[u8]) -> Result<&[u8], nom::Err<()>> {
+    match input {
+        [first, rest @ ..] if *first == separator => Ok(rest),
+        _ => Err(nom::Err::Error(())),
+    }
+}
+
+#[inline]
+fn fraction(input: &[u8]) -> Parsed<'_, i64> {
+    let input = after(b'.', input).or_else(|_| after(b',', input))?;
+    if let Ok((rest, millis)) = digits::<3>(input)
+        && let Ok((rest, micros)) = digits::<3>(rest)
+    {
+        let finer = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        return Ok((&rest[finer..], i64::from(millis) * 1000 + i64::from(micros)));
+    }
+    let padded = |digits: &[u8]| {
         (0..6).fold(0, |micros, at| micros * 10 + digits.get(at).map_or(0, |digit| i64::from(digit - b'0')))
-    });
-    (digits::<2>, char(':'), digits::<2>, char(':'), digits::<2>, opt(fraction))
-        .map_opt(|(hour, _, minute, _, second, fraction)| {
-            let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second);
-            (hour < 24 && minute < 60 && second <= 60).then_some(seconds * SECOND + fraction.unwrap_or(0))
-        })
-        .parse(input)
+    };
+    digit1.map(padded).parse(input)
 }
 
 /// `Z`, `+01:00` or `+0100`, as seconds east of UTC.

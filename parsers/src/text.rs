@@ -47,11 +47,15 @@ impl<'a> Text<'a> {
         Self { raw, encoding: Encoding::ByteArray }
     }
 
-    pub(crate) fn raw(self) -> &'a [u8] {
+    /// The bytes as they stand in the log, without the quotes around them.
+    #[inline]
+    pub fn raw(self) -> &'a [u8] {
         self.raw
     }
 
-    pub(crate) fn is_verbatim(self) -> bool {
+    /// Whether it was written with no quoting at all.
+    #[inline]
+    pub fn is_verbatim(self) -> bool {
         self.encoding == Encoding::Verbatim
     }
 

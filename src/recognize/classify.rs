@@ -1,12 +1,15 @@
 //! Tries the catalogue's rules on one event.
 
 use klogwatch_parsers::{Body, Event, Format};
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{CauseIndex, Mark, Rule, Scope};
 use super::phrases::PhraseId;
-use super::wording::wording;
+use super::wording::{append_zeroed, wording};
 use super::{Catalogue, Component, Hash, Level, Severity};
+
+const MAX_PROBES: usize = 48;
 
 /// The most that a storm of such events can amount to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,14 +43,57 @@ pub struct Verdict {
     pub mark: Option<Mark>,
 }
 
+/// A place in the wording where other digits could make or break a phrase, and which it is here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    phrase: PhraseId,
+    offset: u16,
+    is_there: bool,
+}
+
+impl Probe {
+    #[inline]
+    pub fn holds_in(self, wording: &[u8], catalogue: &Catalogue) -> bool {
+        let phrase = catalogue.phrases[self.phrase as usize].finder.needle();
+        wording.get(self.offset.into()..).is_some_and(|rest| rest.starts_with(phrase)) == self.is_there
+    }
+}
+
 /// What a verdict owes to the text's digits. Text that differs only in digits gets the same verdict
-/// if it gives the same answers here.
+/// if all the probes hold in it.
 #[derive(Debug, Default)]
 pub struct DigitQuestions {
-    /// Phrases with digits that were looked for in the whole entry, and whether they were there.
-    pub answers: Vec<(PhraseId, bool)>,
+    pub probes: Vec<Probe>,
     /// Something else was asked, which cannot be asked again cheaply.
     pub opaque: bool,
+    /// The wording with every digit a zero. Empty until it is needed.
+    zeroed: Vec<u8>,
+}
+
+impl DigitQuestions {
+    fn reset(&mut self) {
+        self.probes.clear();
+        self.zeroed.clear();
+        self.opaque = false;
+    }
+
+    fn note(&mut self, id: PhraseId, phrase: &[u8], zeroed_phrase: &Finder<'_>, wording: &[u8]) {
+        if self.opaque || self.probes.iter().any(|probe| probe.phrase == id) {
+            return;
+        }
+        if self.zeroed.is_empty() {
+            append_zeroed(wording, &mut self.zeroed);
+        }
+        let mut from = 0;
+        while let Some(at) = zeroed_phrase.find(&self.zeroed[from..]).map(|found| from + found) {
+            let Some(offset) = u16::try_from(at).ok().filter(|_| self.probes.len() < MAX_PROBES) else {
+                self.opaque = true;
+                return;
+            };
+            self.probes.push(Probe { phrase: id, offset, is_there: wording[at..].starts_with(phrase) });
+            from = at + 1;
+        }
+    }
 }
 
 /// Buffers that are reused from one event to the next.
@@ -59,7 +105,7 @@ pub struct Classifier {
     /// The wording of its message or its `err`.
     part: Vec<u8>,
     unquoted: Vec<u8>,
-    /// The indexed phrases in `entry`. Not consulted when `None`.
+    /// The indexed phrases that may be in the entry. Not consulted when `None`.
     found: Option<Vec<PhraseId>>,
     candidates: Vec<usize>,
 }
@@ -72,11 +118,17 @@ pub struct Subject<'a> {
 }
 
 impl Classifier {
+    /// Whether any rule could match. It must be asked before `classify`.
+    #[inline]
+    pub fn look(&mut self, catalogue: &Catalogue, event: &Event<'_>) -> bool {
+        let found = self.found.get_or_insert_default();
+        catalogue.index.find(event.body.text, found);
+        !found.is_empty() || catalogue.unindexed_severities.contains(&event.severity)
+    }
+
     pub fn classify(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
         wording(subject.event.body, &mut self.entry);
-        let found = self.found.get_or_insert_default();
-        catalogue.index.find(&self.entry, found);
-
+        let found = self.found.as_deref().unwrap_or_default();
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.clone_from(&catalogue.unindexed_rules);
         if !found.is_empty() {
@@ -103,8 +155,7 @@ impl Classifier {
         subject: &Subject<'_>,
         rules: impl Iterator<Item = &'r Rule>,
     ) -> Verdict {
-        self.questions.answers.clear();
-        self.questions.opaque = false;
+        self.questions.reset();
         let severity = subject.event.severity;
         let mut cause = None;
         let mut mark = (severity == Severity::Fatal).then_some(Mark::Exit);
@@ -147,17 +198,14 @@ impl Classifier {
         let (found, questions) = (self.found.as_deref(), &mut self.questions);
         let mut has = |&id: &PhraseId| {
             let phrase = &catalogue.phrases[id as usize];
-            match found.filter(|_| !phrase.triggers.is_empty()) {
-                Some(found) if !found.contains(&id) => return false,
-                Some(_) if !phrase.has_digit && rule.within == Scope::Entry => return true,
-                _ => {}
+            if found.is_some_and(|found| !phrase.triggers.is_empty() && !found.contains(&id)) {
+                return false;
             }
-            let present = phrase.finder.find(text).is_some();
-            if phrase.has_digit && !questions.answers.contains(&(id, present)) {
-                questions.answers.push((id, present));
+            if let Some(zeroed) = &phrase.zeroed {
                 questions.opaque |= rule.within != Scope::Entry;
+                questions.note(id, phrase.finder.needle(), zeroed, text);
             }
-            present
+            phrase.finder.find(text).is_some()
         };
         let phrases_hold =
             rule.needs.iter().all(|any| any.iter().any(&mut has)) && !rule.unless.iter().any(has);

@@ -2,7 +2,7 @@
 //!
 //! Pattern ids are a contract. Any change to what this module writes changes them.
 
-use klogwatch_parsers::{Body, Text};
+use klogwatch_parsers::{Body, Gist, Text};
 use memchr::{memchr, memchr2};
 
 use super::Hash;
@@ -41,19 +41,18 @@ pub struct Masker {
 }
 
 impl Masker {
-    pub fn pattern(&mut self, file: &[u8], body: Body<'_>) -> Hash {
-        self.mask(body);
+    pub fn pattern(&mut self, file: &[u8], gist: Gist<'_>) -> Hash {
+        self.mask(gist);
         Hash::of(file).and(&self.masked)
     }
 
     /// The pattern as people read it.
     pub fn template(&mut self, body: Body<'_>) -> String {
-        self.mask(body);
+        self.mask(body.gist());
         String::from_utf8_lossy(&self.masked).replace('\0', ": ")
     }
 
-    fn mask(&mut self, body: Body<'_>) {
-        let gist = body.gist();
+    fn mask(&mut self, gist: Gist<'_>) {
         self.masked.clear();
         self.append(gist.message);
         if let Some(err) = gist.err {
@@ -166,8 +165,8 @@ mod tests {
 
     #[test]
     fn ids_stay_what_they_were_released_as() {
-        let id =
-            Masker::default().pattern(b"sync.go", body(r#""Sync failed" err="item 7: gave up" pod="a""#));
+        let id = Masker::default()
+            .pattern(b"sync.go", body(r#""Sync failed" err="item 7: gave up" pod="a""#).gist());
         assert_eq!(id.to_string(), "3b4cc09e6cfc5f9d");
     }
 }

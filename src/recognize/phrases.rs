@@ -1,81 +1,93 @@
-//! Finds which of several hundred phrases a text may hold, in one pass that skips most bytes.
+//! Finds which of several hundred phrases an entry may hold, in one pass that skips most bytes.
 //!
 //! An Aho-Corasick automaton takes one dependent load for each byte, and with this many phrases it
-//! leaves the cache. Here each phrase is known by a window of 11 of its bytes. Wherever that window
-//! lies in a text, it covers 8 bytes that start at a multiple of 4. So only those are looked up.
+//! leaves the cache. Here each phrase is known by a window of 10 of its bytes. Wherever that window
+//! lies in a text, it covers 7 bytes that start at a multiple of 4. So only those are looked up.
+//!
+//! The search runs on the text as it was logged. So a window is taken from a phrase's *plain run*:
+//! a stretch that reads the same however the entry is quoted, and whatever its digits are.
+
+use std::ops::Range;
 
 use foldhash::HashMap;
 
-const GRAM: usize = 8;
+const GRAM: usize = 7;
 const STRIDE: usize = 4;
 const WINDOW: usize = GRAM + STRIDE - 1;
-const FILTER_BITS: u32 = 17;
+const FILTER_BITS: u32 = 11;
+/// Makes ASCII letters lower case. It also runs some other bytes together, which does no harm.
+const FOLD_CASE: u64 = 0x0020_2020_2020_2020;
 
 pub type PhraseId = u32;
 
 #[derive(Debug)]
 struct Anchor {
     phrase: PhraseId,
-    text: Box<[u8]>,
-    /// Where in the phrase its gram starts.
+    run: Box<[u8]>,
+    /// Where in the run its gram starts.
     offset: usize,
 }
 
 #[derive(Debug)]
 pub struct PhraseIndex {
-    /// One bit for each hash of a gram: small enough to stay in the first-level cache.
-    filter: Box<[u64; 1 << (FILTER_BITS - 6)]>,
+    /// A Bloom filter of the grams, small enough to stay in the first-level cache.
+    filter: Box<[u64; 1 << FILTER_BITS]>,
     anchors: HashMap<u64, Vec<Anchor>>,
 }
 
 impl PhraseIndex {
-    /// Whether a phrase can be indexed. Digits are kept out of windows so that what the index finds
-    /// never depends on which digits a text has.
     pub fn accepts(phrase: &[u8]) -> bool {
-        windows(phrase).next().is_some()
+        longest_plain_run(phrase).len() >= WINDOW
     }
 
-    pub fn new<'a>(phrases: impl Iterator<Item = (PhraseId, &'a [u8])> + Clone) -> Self {
+    pub fn new<'a>(phrases: impl Iterator<Item = (PhraseId, &'a [u8])>) -> Self {
+        let runs: Vec<_> = phrases.map(|(id, phrase)| (id, &phrase[longest_plain_run(phrase)])).collect();
         // Words that many phrases share are common in logs too, so they make poor windows.
         let mut uses = HashMap::<u64, u32>::default();
-        for gram in phrases.clone().flat_map(|(_, text)| (0..text.len()).filter_map(|at| gram_at(text, at))) {
+        for gram in runs.iter().flat_map(|(_, run)| run.array_windows().map(gram)) {
             *uses.entry(gram).or_default() += 1;
         }
         let mut index = Self { filter: Box::new([0; _]), anchors: HashMap::default() };
-        for (phrase, text) in phrases {
-            let grams =
-                |start: usize| (start..start + STRIDE).filter_map(|at| Some((at, gram_at(text, at)?)));
-            let rarest = windows(text)
-                .min_by_key(|&start| grams(start).filter_map(|(_, gram)| uses.get(&gram)).sum::<u32>());
-            for (offset, gram) in rarest.into_iter().flat_map(grams) {
-                let (word, bit) = filter_place(gram);
-                index.filter[word] |= bit;
-                index.anchors.entry(gram).or_default().push(Anchor { phrase, text: text.into(), offset });
+        for (phrase, run) in runs {
+            let grams: Vec<_> = run.array_windows().map(gram).enumerate().collect();
+            let commonness =
+                |window: &&[(usize, u64)]| window.iter().filter_map(|(_, gram)| uses.get(gram)).sum::<u32>();
+            for &(offset, gram) in grams.windows(STRIDE).min_by_key(commonness).unwrap_or_default() {
+                let (word, bits) = filter_place(gram);
+                index.filter[word] |= bits;
+                index.anchors.entry(gram).or_default().push(Anchor { phrase, run: run.into(), offset });
             }
         }
         index
     }
 
-    /// Replaces `found` with the phrases in `text`, where any digit passes for any other.
+    /// Replaces `found` with the phrases whose plain run is in `text`, in any case.
+    #[inline]
     pub fn find(&self, text: &[u8], found: &mut Vec<PhraseId>) {
         found.clear();
-        let mut at = 0;
-        while let Some(gram) = gram_at(text, at) {
-            let (word, bit) = filter_place(gram);
-            if self.filter[word] & bit != 0 {
+        let mut look_up = |at: usize, gram: u64| {
+            let (word, bits) = filter_place(gram);
+            if self.filter[word] & bits == bits {
                 self.confirm(text, at, gram, found);
             }
-            at += STRIDE;
+        };
+        // Loading eight bytes and dropping one is much faster than loading seven.
+        let (chunks, rest) = text.as_chunks::<STRIDE>();
+        for (step, &[low, high]) in chunks.array_windows().enumerate() {
+            let both = u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << 32;
+            look_up(step * STRIDE, both & (u64::MAX >> 8) | FOLD_CASE);
+        }
+        if let Some(last) = text.last_chunk().filter(|_| rest.len() == GRAM - STRIDE) {
+            look_up(text.len() - GRAM, gram(last));
         }
     }
 
     #[cold]
     fn confirm(&self, text: &[u8], at: usize, gram: u64, found: &mut Vec<PhraseId>) {
-        let alike = |(a, b): (&u8, &u8)| a == b || (a.is_ascii_digit() && b.is_ascii_digit());
         for anchor in self.anchors.get(&gram).into_iter().flatten() {
             let here =
-                at.checked_sub(anchor.offset).and_then(|start| text.get(start..start + anchor.text.len()));
-            if here.is_some_and(|here| here.iter().zip(&anchor.text).all(alike))
+                at.checked_sub(anchor.offset).and_then(|start| text.get(start..start + anchor.run.len()));
+            if here.is_some_and(|here| here.eq_ignore_ascii_case(&anchor.run))
                 && !found.contains(&anchor.phrase)
             {
                 found.push(anchor.phrase);
@@ -84,24 +96,27 @@ impl PhraseIndex {
     }
 }
 
-/// The starts of the windows that hold no digit.
-fn windows(phrase: &[u8]) -> impl Iterator<Item = usize> {
-    phrase
-        .windows(WINDOW)
-        .enumerate()
-        .filter(|(_, window)| !window.iter().any(u8::is_ascii_digit))
-        .map(|(at, _)| at)
+/// The bytes that are left out are those that `wording` can make from others, and digits.
+fn longest_plain_run(phrase: &[u8]) -> Range<usize> {
+    let is_plain = |at: usize| match phrase[at..] {
+        [b'=', b'"', ..] | [b'='] => false,
+        [byte, ..] => !byte.is_ascii_digit() && !b"\"\\\n\t\r<>&".contains(&byte),
+        [] => false,
+    };
+    let run_from = |start| start..(start..).find(|&at| !is_plain(at)).unwrap_or(start);
+    let starts = (0..phrase.len()).filter(|&at| at == 0 || !is_plain(at - 1));
+    starts.map(run_from).max_by_key(ExactSizeIterator::len).unwrap_or_default()
 }
 
 #[inline]
-fn gram_at(text: &[u8], at: usize) -> Option<u64> {
-    text.get(at..)?.first_chunk::<GRAM>().map(|gram| u64::from_le_bytes(*gram))
+fn gram(bytes: &[u8; GRAM]) -> u64 {
+    bytes.iter().rfold(0, |gram, &byte| gram << 8 | u64::from(byte)) | FOLD_CASE
 }
 
 #[inline]
 fn filter_place(gram: u64) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS);
-    ((hash >> 6) as usize, 1 << (hash & 63))
+    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((hash >> (64 - FILTER_BITS)) as usize, 1 << (hash >> 47 & 63) | 1 << (hash >> 41 & 63))
 }
 
 #[cfg(test)]
@@ -110,15 +125,13 @@ mod tests {
 
     #[test]
     fn a_phrase_is_found_at_every_alignment_and_at_both_ends() {
-        let index = PhraseIndex::new([(0, &b"lost master"[..]), (1, b"x509: certificate has")].into_iter());
+        let index =
+            PhraseIndex::new([(0, &b"lost lease"[..]), (1, b"err=\"x509: certificate has")].into_iter());
         let mut found = Vec::new();
-        for padding in 0..9 {
-            index.find(format!("{}lost master", " ".repeat(padding)).as_bytes(), &mut found);
+        for padding in (0..9).map(|length| " ".repeat(length)) {
+            index.find(format!("{padding}Lost LEASE").as_bytes(), &mut found);
             assert_eq!(found, [0]);
-            index.find(
-                format!("x123: certificate has{}lost maste", " ".repeat(padding)).as_bytes(),
-                &mut found,
-            );
+            index.find(format!(": certificate has{padding}lost leas").as_bytes(), &mut found);
             assert_eq!(found, [1]);
         }
     }

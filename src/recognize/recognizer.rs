@@ -2,8 +2,8 @@
 //!
 //! A storm repeats itself in all but its numbers. A text's *shape* is the text with every digit
 //! made a zero. Its pattern depends on the shape alone, since words with digits are masked. Its cause
-//! can depend on digits (port 2379 is etcd), so the few phrases with digits that decided a verdict
-//! are kept beside it and looked for again.
+//! can depend on digits (port 2379 is etcd), so the few places where digits decided a verdict are
+//! kept beside it and checked again.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,14 +12,13 @@ use klogwatch_parsers::Event;
 use memchr::memchr_iter;
 
 use super::catalogue::Capture;
-use super::classify::{Classifier, Subject};
+use super::classify::{Classifier, Probe, Subject};
 use super::mask::Masker;
-use super::phrases::PhraseId;
-use super::wording::wording;
-use super::{Catalogue, Component, Hash, Verdict};
+use super::wording::{append_zeroed, wording};
+use super::{Catalogue, Component, Hash, Severity, Verdict};
 
-const MEMO_SLOTS: usize = 4096;
-const MAX_ANSWERS: usize = 20;
+/// A shape has one slot in each table, and takes it from whichever shape had it.
+const SLOTS: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recognized {
@@ -29,15 +28,14 @@ pub struct Recognized {
     pub culprit: Option<Hash>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Memo {
     shape: Hash,
     pattern: Hash,
     verdict: Verdict,
     /// In the wording.
     culprit: Option<Range<u32>>,
-    answer_count: u8,
-    answers: [(PhraseId, bool); MAX_ANSWERS],
+    probes: Vec<Probe>,
 }
 
 #[derive(Debug)]
@@ -46,14 +44,17 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     zeroed: Vec<u8>,
-    /// A shape has one slot, and takes it from whichever had it.
-    memos: Vec<Option<Memo>>,
+    /// By the shape of the whole entry.
+    memos: Vec<Memo>,
+    /// The shape of a message and its `err`, and their pattern.
+    patterns: Vec<(Hash, Hash)>,
 }
 
 impl Recognizer {
     pub fn new(catalogue: Arc<Catalogue>) -> Self {
         let (masker, classifier, zeroed) = Default::default();
-        Self { catalogue, masker, classifier, zeroed, memos: vec![None; MEMO_SLOTS] }
+        let (memos, patterns) = (vec![Memo::default(); SLOTS], vec![Default::default(); SLOTS]);
+        Self { catalogue, masker, classifier, zeroed, memos, patterns }
     }
 
     pub fn catalogue(&self) -> &Arc<Catalogue> {
@@ -62,42 +63,69 @@ impl Recognizer {
 
     #[inline]
     pub fn recognize(&mut self, event: &Event<'_>, component: &Component) -> Recognized {
+        // Notes are full of ids and seldom repeat, but hardly any has a cause. Errors do repeat.
+        let is_note = event.severity == Severity::Info;
+        if is_note && !self.classifier.look(&self.catalogue, event) {
+            return Recognized { pattern: self.pattern(event), verdict: Verdict::default(), culprit: None };
+        }
         let shape = self.shape(event, component);
-        let slot = shape.0 as usize % MEMO_SLOTS;
-        let pattern = match &self.memos[slot] {
-            Some(memo) if memo.shape == shape => {
-                match memo.recall(event, &self.catalogue, &mut self.classifier.entry) {
-                    Some(recognized) => return recognized,
-                    None => memo.pattern,
-                }
-            }
-            _ => self.masker.pattern(source_file(event), event.body),
-        };
+        let memo = &self.memos[slot(shape)];
+        if memo.shape == shape
+            && let Some(recognized) = memo.recall(event, &self.catalogue, &mut self.classifier.entry)
+        {
+            return recognized;
+        }
+        if !is_note {
+            self.classifier.look(&self.catalogue, event);
+        }
+        self.recognize_anew(event, component, shape)
+    }
 
+    fn recognize_anew(&mut self, event: &Event<'_>, component: &Component, shape: Hash) -> Recognized {
+        let pattern = self.pattern(event);
         let verdict = self.classifier.classify(&self.catalogue, &Subject { event, component, pattern });
         let Classifier { entry, questions, .. } = &self.classifier;
         let capture = key_capture(&self.catalogue, verdict);
         let culprit = capture.and_then(|capture| capture.find(entry));
-        let is_repeatable = !questions.opaque
-            && questions.answers.len() <= MAX_ANSWERS
+        if !questions.opaque
             && !capture.is_some_and(Capture::tells_digits_apart)
-            && !has_numeric_escape(event.body.text);
-        if is_repeatable {
-            let mut answers = [(0, false); MAX_ANSWERS];
-            answers[..questions.answers.len()].copy_from_slice(&questions.answers);
-            let culprit = culprit.as_ref().map(|range| range.start as u32..range.end as u32);
-            let answer_count = questions.answers.len() as u8;
-            self.memos[slot] = Some(Memo { shape, pattern, verdict, culprit, answer_count, answers });
+            && !has_numeric_escape(event)
+        {
+            let memo = &mut self.memos[slot(shape)];
+            (memo.shape, memo.pattern, memo.verdict) = (shape, pattern, verdict);
+            memo.culprit = culprit.as_ref().map(|range| range.start as u32..range.end as u32);
+            memo.probes.clone_from(&questions.probes);
         }
         Recognized { pattern, verdict, culprit: culprit.map(|range| Hash::of(&entry[range])) }
+    }
+
+    #[inline]
+    fn pattern(&mut self, event: &Event<'_>) -> Hash {
+        let (gist, file) = (event.body.gist(), source_file(event));
+        self.zeroed.clear();
+        self.zeroed.extend_from_slice(file);
+        for text in [Some(gist.message), gist.err].into_iter().flatten() {
+            // A zeroed text holds no other digit, so these mark where each part starts.
+            self.zeroed.push(if text.is_verbatim() { b'1' } else { b'2' });
+            append_zeroed(text.raw(), &mut self.zeroed);
+        }
+        let shape = Hash::of(&self.zeroed);
+        let known = &mut self.patterns[slot(shape)];
+        if known.0 == shape {
+            return known.1;
+        }
+        let pattern = self.masker.pattern(file, gist);
+        if !has_numeric_escape(event) {
+            *known = (shape, pattern);
+        }
+        pattern
     }
 
     /// Covers everything that a rule can ask about, but for the digits of the text.
     #[inline]
     fn shape(&mut self, event: &Event<'_>, component: &Component) -> Hash {
         self.zeroed.clear();
-        self.zeroed
-            .extend(event.body.text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+        append_zeroed(event.body.text, &mut self.zeroed);
         let file = source_file(event);
         self.zeroed.extend_from_slice(file);
         self.zeroed.extend_from_slice(&[file.len() as u8, event.severity as u8, event.body.format as u8]);
@@ -108,19 +136,19 @@ impl Recognizer {
 impl Memo {
     #[inline]
     fn recall(&self, event: &Event<'_>, catalogue: &Catalogue, entry: &mut Vec<u8>) -> Option<Recognized> {
-        let answers = &self.answers[..usize::from(self.answer_count)];
-        if !answers.is_empty() || self.culprit.is_some() {
+        if !self.probes.is_empty() || self.culprit.is_some() {
             wording(event.body, entry);
         }
-        let still_holds = |&(id, present): &(PhraseId, bool)| {
-            catalogue.phrases[id as usize].finder.find(entry).is_some() == present
-        };
         let culprit =
             self.culprit.as_ref().and_then(|range| entry.get(range.start as usize..range.end as usize));
         let recognized =
             Recognized { pattern: self.pattern, verdict: self.verdict, culprit: culprit.map(Hash::of) };
-        answers.iter().all(still_holds).then_some(recognized)
+        self.probes.iter().all(|probe| probe.holds_in(entry, catalogue)).then_some(recognized)
     }
+}
+
+fn slot(shape: Hash) -> usize {
+    shape.0 as usize % SLOTS
 }
 
 fn source_file<'a>(event: &Event<'a>) -> &'a [u8] {
@@ -133,7 +161,8 @@ fn key_capture(catalogue: &Catalogue, verdict: Verdict) -> Option<&Capture> {
 }
 
 /// The digits of `\x41` are not a number: they choose a letter.
-fn has_numeric_escape(text: &[u8]) -> bool {
+fn has_numeric_escape(event: &Event<'_>) -> bool {
+    let text = event.body.text;
     memchr_iter(b'\\', text).any(|at| matches!(text.get(at + 1), Some(b'x' | b'u' | b'U')))
 }
 
@@ -148,7 +177,7 @@ mod tests {
 
     /// No memo and no index.
     fn recognize_plainly(catalogue: &Catalogue, event: &Event<'_>, component: &Component) -> Recognized {
-        let pattern = Masker::default().pattern(source_file(event), event.body);
+        let pattern = Masker::default().pattern(source_file(event), event.body.gist());
         let mut classifier = Classifier::default();
         let verdict = classifier.classify_without_index(catalogue, &Subject { event, component, pattern });
         let culprit = key_capture(catalogue, verdict).and_then(|capture| capture.find(&classifier.entry));

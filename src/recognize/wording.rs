@@ -22,6 +22,12 @@ pub fn wording(body: Body<'_>, out: &mut Vec<u8>) {
     out.make_ascii_lowercase();
 }
 
+/// Appends the text with every digit made a zero.
+#[inline]
+pub fn append_zeroed(text: &[u8], out: &mut Vec<u8>) {
+    out.extend(text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+}
+
 fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(backslash) = memchr(b'\\', text) {
         out.extend_from_slice(&text[..backslash]);
@@ -30,7 +36,8 @@ fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
         let (byte, length) = match text {
             [b'"', ..] => (b'"', 1),
             [b'n', ..] => (b'\n', 1),
-            [b't' | b'r', ..] => (b' ', 1),
+            [b't', ..] => (b'\t', 1),
+            [b'r', ..] => (b'\r', 1),
             [b'u', b'0', b'0', b'2', b'6', ..] => (b'&', 5),
             [b'u', b'0', b'0', b'3', b'c', ..] => (b'<', 5),
             [b'u', b'0', b'0', b'3', b'e', ..] => (b'>', 5),

@@ -5,14 +5,13 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter};
 use nom::Parser;
-use nom::bytes::complete::take_while1;
-use nom::character::complete::{char, digit1};
+use nom::character::complete::digit1;
 
 use super::{Line, MAX_PREFIX_BYTES};
-use crate::pairs::{self, Pairs};
-use crate::stamp::{date_time, digits, time_of_day};
+use crate::pairs::{self, Pairs, starts_with_key};
+use crate::stamp::{after, date_time, digits, time_of_day};
 use crate::text::quoted;
-use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text};
+use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text, without_indent};
 
 #[inline]
 pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {
@@ -24,8 +23,9 @@ pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {
         b'F' => Severity::Fatal,
         _ => return None,
     };
-    let padding = || take_while1(|byte| byte == b' ');
-    let (rest, (stamp, ..)) = (stamp, padding(), digit1, padding()).parse(rest).ok()?;
+    let (rest, stamp) = stamp(rest).ok()?;
+    let (rest, _pid) = digit1::<_, ()>(without_indent(after(b' ', rest).ok()?)).ok()?;
+    let rest = without_indent(after(b' ', rest).ok()?);
     let (source, text) = source_and_text(rest)?;
     Some(Line { stamp: Some(stamp), source: Some(source), ..Line::new(Format::Klog, severity, text) })
 }
@@ -37,9 +37,10 @@ fn stamp(input: &[u8]) -> Parsed<'_, Stamp> {
         Some(b' ') => (input, None),
         _ => digits::<4>.map(Some).parse(input)?,
     };
-    (digits::<2>, digits::<2>, char(' '), time_of_day)
-        .map_opt(|(month, day, _, micros)| Stamp::local(year, month, day, micros))
-        .parse(input)
+    let (input, month) = digits::<2>(input)?;
+    let (input, day) = digits::<2>(input)?;
+    let (input, micros) = time_of_day(after(b' ', input)?)?;
+    Ok((input, Stamp::local(year, month, day, micros).ok_or(nom::Err::Error(()))?))
 }
 
 /// `leases.go:88] renewal failed`.
@@ -73,9 +74,12 @@ pub(super) fn banner(input: &[u8]) -> Option<Line<'_>> {
 }
 
 /// `"message" key=value…`. Unstructured text can start with a quote too.
+#[inline]
 fn structured(text: &[u8]) -> Option<(Text<'_>, &[u8])> {
     let (pairs, message) = quoted(text).ok()?;
-    (pairs.is_empty() || (pairs.starts_with(b" ") && pairs::key(pairs).is_ok())).then_some((message, pairs))
+    (pairs.is_empty()
+        || after(b' ', pairs).is_ok_and(|pairs| starts_with_key(pairs) || pairs::key(pairs).is_ok()))
+    .then_some((message, pairs))
 }
 
 /// The pairs of klogr's old form: `logger "msg"="message" "key"="value"…`.
@@ -84,6 +88,7 @@ fn klogr(text: &[u8]) -> Option<&[u8]> {
     (pairs.starts_with(b"\"msg\"=") || pairs.starts_with(b"\"level\"=")).then_some(pairs)
 }
 
+#[inline]
 pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
     static ERR: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b" err"));
     match structured(text) {

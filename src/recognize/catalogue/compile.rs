@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use super::summary::{self, Capture, Template};
 use super::{BENIGN, Catalogue, Cause, CauseIndex, Phrase, Rule, schema};
 use crate::recognize::phrases::{PhraseId, PhraseIndex};
-use crate::recognize::{Hash, Level, Weight};
+use crate::recognize::{Hash, Level, Severity, Weight};
 
 /// Above every built-in cause, since users know their own logs best.
 const DEFAULT_RANK: u8 = 200;
@@ -76,6 +76,14 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     let unindexed_rules = link_triggers(&rules, &mut phrases);
     let indexed = (0..).zip(&phrases).filter(|(_, phrase)| !phrase.triggers.is_empty());
     let index = PhraseIndex::new(indexed.map(|(id, phrase)| (id, phrase.finder.needle())));
+    let is_tried_at = |severity: &Severity| {
+        unindexed_rules
+            .iter()
+            .map(|&at| &rules[at].logged_at)
+            .any(|only| only.is_empty() || only.contains(severity))
+    };
+    let severities = [Severity::Unknown, Severity::Info, Severity::Warning, Severity::Error, Severity::Fatal];
+    let unindexed_severities = severities.into_iter().filter(is_tried_at).collect();
     let Merged { silenced_patterns, captures, .. } = merged;
     Ok(Catalogue {
         causes,
@@ -83,6 +91,7 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
         phrases,
         index,
         unindexed_rules,
+        unindexed_severities,
         silenced_patterns,
         captures,
         control_plane,
@@ -295,10 +304,11 @@ impl<'a> RuleBuilder<'a> {
         }
         let id = |text: &str| {
             *self.ids.entry(text.to_ascii_lowercase()).or_insert_with_key(|text| {
-                let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+                let zeroed = text.replace(|letter: char| letter.is_ascii_digit(), "0");
+                let zeroed = zeroed.contains('0').then(|| Box::new(Finder::new(&zeroed).into_owned()));
                 self.phrases.push(Phrase {
                     finder: Finder::new(text).into_owned(),
-                    has_digit,
+                    zeroed,
                     triggers: Vec::new(),
                 });
                 self.phrases.len() as PhraseId - 1

@@ -17,7 +17,7 @@ pub(super) use rule::{Phrase, Rule, Scope};
 pub(super) use summary::{Capture, tells_digits_apart};
 
 use super::phrases::PhraseIndex;
-use super::{Hash, Level};
+use super::{Hash, Level, Severity};
 
 /// Noise known to be harmless. It never makes a storm.
 pub const BENIGN: &str = "benign";
@@ -112,6 +112,8 @@ pub struct Catalogue {
     pub(super) index: PhraseIndex,
     /// The rules that the index cannot vouch for, so that every line is tried against them.
     pub(super) unindexed_rules: Vec<usize>,
+    /// The severities that any of those rules applies to.
+    pub(super) unindexed_severities: Vec<Severity>,
     pub(super) silenced_patterns: HashSet<Hash>,
     captures: BTreeMap<String, Capture>,
     /// The control plane's components, each with what others log when it is out.

@@ -21,7 +21,8 @@ pub enum Scope {
 #[derive(Debug)]
 pub struct Phrase {
     pub finder: Finder<'static>,
-    pub has_digit: bool,
+    /// Set if it has digits: it with each of them made a zero.
+    pub zeroed: Option<Box<Finder<'static>>>,
     /// The rules that this phrase's presence in the index calls up. Empty if it is not indexed.
     pub triggers: Vec<usize>,
 }
