@@ -32,6 +32,14 @@ fn three_scraped_daemons_in_one_outage_page_once() {
 
 #[test]
 #[ignore = "needs prometheus and prometheus-alertmanager"]
+fn three_pushing_daemons_in_one_outage_page_once() {
+    let fleet = Fleet::start(true);
+    fleet.suffer_an_outage();
+    fleet.assert_one_page();
+}
+
+#[test]
+#[ignore = "needs prometheus and prometheus-alertmanager"]
 fn every_query_of_the_dashboard_and_every_metric_of_the_rules_has_data() {
     let fleet = Fleet::start(true);
     fleet.suffer_an_outage();
