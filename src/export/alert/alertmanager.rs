@@ -74,8 +74,9 @@ fn postable(alert: &Alert, ends_at: Time, situation: &Situation) -> Value {
     let mut postable = json!({
         "labels": alert.labels,
         "annotations": situation.voice.annotations(alert, situation.incident(alert.incident)),
-        // An end before the start is refused, and the clock may have stepped back.
-        "startsAt": alert.started_at.min(situation.now).min(ends_at),
+        // Not the incident's start: Alertmanager skips `group_wait` for an alert that is older than
+        // that, and would page for each master alone. On a resend it keeps the first start.
+        "startsAt": situation.now.min(ends_at),
         "endsAt": ends_at,
     });
     if let Some(link) = situation.voice.link(alert.incident) {
