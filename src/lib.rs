@@ -4,6 +4,9 @@ mod cli;
 mod daemon;
 mod engine;
 mod export;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod harness;
 mod pipeline;
 mod recognize;
 mod settings;

@@ -29,7 +29,7 @@ const PEEK_BYTES: usize = 16 << 10;
 /// The reader's part of the state file.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Saved<E = engine::State> {
-    engine: E,
+    pub engine: E,
     files: Option<tail::Saved>,
     journals: BTreeMap<String, journal::Saved>,
 }

@@ -20,3 +20,8 @@ pub use klogwatch_parsers::Severity;
 pub use level::Level;
 pub use recognizer::Recognizer;
 pub use redact::{REDACTED, is_secret_key, redact};
+#[cfg(feature = "harness")]
+pub use {
+    classify::{Classifier, Subject},
+    mask::Masker,
+};

@@ -1,0 +1,104 @@
+//! Logs to measure with, made from the recordings in tests/recordings.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use klogwatch_parsers::{Decoder, Event, Format, Severity};
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mix {
+    /// A busy, healthy cluster at `--v=4`.
+    Verbose,
+    /// Only the warnings and errors of the outages.
+    Storm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Klog,
+    Cri,
+    Json,
+}
+
+pub struct Workload {
+    pub text: Vec<u8>,
+    pub lines: u64,
+    pub errors: u64,
+}
+
+struct Entry {
+    severity: Severity,
+    source: String,
+    text: String,
+    /// The members that Kubernetes would write after `caller`.
+    json: String,
+}
+
+fn entries(mix: Mix) -> io::Result<Vec<Entry>> {
+    let recordings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings");
+    let folders = if mix == Mix::Verbose { "verbose" } else { "*" };
+    let mut entries = Vec::new();
+    for path in glob::glob(&format!("{}/{folders}/kube-*.log.gz", recordings.display()))
+        .map_err(io::Error::other)?
+        .flatten()
+    {
+        let log = io::read_to_string(MultiGzDecoder::new(File::open(path)?))?;
+        Decoder::default().feed(log.as_bytes(), &mut |event| {
+            let is_one_line = event.body.format == Format::Klog && !event.body.text.contains(&b'\n');
+            if is_one_line
+                && (mix == Mix::Verbose || matches!(event.severity, Severity::Warning | Severity::Error))
+            {
+                entries.extend(Entry::of(event));
+            }
+        });
+    }
+    Ok(entries)
+}
+
+impl Entry {
+    fn of(event: &Event<'_>) -> Option<Self> {
+        let verbosity = if event.severity == Severity::Error { "" } else { r#","v":0"# };
+        let mut json = format!(r#""msg":{}{verbosity}"#, json!(event.body.gist().message.to_string()));
+        for (key, value) in event.body.fields() {
+            json += &format!(",{}:{}", Value::from(String::from_utf8_lossy(key)), json!(value.to_string()));
+        }
+        let text = String::from_utf8_lossy(event.body.text).into_owned();
+        Some(Self { severity: event.severity, source: event.source?.to_string(), text, json })
+    }
+}
+
+/// Real lines, 100,000 a second up to now, with fresh last digits in every long number.
+pub fn make(mix: Mix, form: Form, lines: usize) -> io::Result<Workload> {
+    let (entries, mut chance) = (entries(mix)?, fastrand::Rng::with_seed(1));
+    let start = jiff::Timestamp::now().as_microsecond() - 10 * lines as i64;
+    let mut workload = Workload { text: Vec::new(), lines: lines as u64, errors: 0 };
+    for (number, entry) in (0..).zip(entries.iter().cycle().take(lines)) {
+        let time = jiff::Timestamp::from_microsecond(start + 10 * number).map_err(io::Error::other)?;
+        let out = &mut workload.text;
+        if form == Form::Cri {
+            write!(out, "{time:.9} stderr F ")?;
+        }
+        let letter = entry.severity.as_str()[..1].to_uppercase();
+        match form {
+            Form::Json => write!(
+                out,
+                r#"{{"ts":{:.3},"caller":"pkg/{}","#,
+                time.as_microsecond() as f64 / 1e3,
+                entry.source
+            )?,
+            _ => write!(out, "{letter}{}       1 {}] ", time.strftime("%m%d %H:%M:%S%.6f"), entry.source)?,
+        }
+        let body_start = out.len();
+        if form == Form::Json { writeln!(out, "{}}}", entry.json) } else { writeln!(out, "{}", entry.text) }?;
+        for number in
+            out[body_start..].split_mut(|byte| !byte.is_ascii_digit()).filter(|digits| digits.len() >= 4)
+        {
+            number.iter_mut().rev().take(2).for_each(|digit| *digit = chance.u8(b'0'..=b'9'));
+        }
+        workload.errors += u64::from(entry.severity == Severity::Error);
+    }
+    Ok(workload)
+}

@@ -1,0 +1,102 @@
+//! The way in for benchmarks and fuzz targets. It is behind a feature, and no part of the API.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use klogwatch_parsers::Event;
+
+use crate::daemon::state;
+use crate::engine::{Engine, History, State, Thresholds};
+use crate::export::view::{markdown, page, text};
+use crate::pipeline::{Calendar, Lane, MemoryBudget, Refill, chunk_bytes, merge};
+use crate::recognize::{Batch, Catalogue, Classifier, Component, Hash, Masker, Recognizer, Subject};
+use crate::time::Time;
+
+const COMPONENT: &str = "kube-apiserver";
+
+pub struct Harness {
+    catalogue: Arc<Catalogue>,
+    component: Component,
+    masker: Masker,
+    classifier: Classifier,
+    recognizer: Recognizer,
+}
+
+impl Harness {
+    pub fn new() -> anyhow::Result<Self> {
+        let catalogue = Arc::new(Catalogue::new(&[])?);
+        let (component, recognizer) =
+            (Component::new(COMPONENT, &catalogue), Recognizer::new(Arc::clone(&catalogue)));
+        Ok(Self {
+            catalogue,
+            component,
+            masker: Masker::default(),
+            classifier: Classifier::default(),
+            recognizer,
+        })
+    }
+
+    /// With nothing remembered.
+    pub fn fingerprint(&mut self, event: &Event<'_>) -> u64 {
+        self.masker.pattern(event.source.map_or(&[], |source| source.file), event.body.gist()).0
+    }
+
+    /// With nothing remembered. Says whether the event has a cause.
+    pub fn classify(&mut self, event: &Event<'_>) -> bool {
+        let subject = Subject { event, component: &self.component, pattern: Hash::default() };
+        self.classifier.look(&self.catalogue, event)
+            && self.classifier.classify(&self.catalogue, &subject).cause.is_some()
+    }
+
+    /// The whole pipeline. Returns the number of events.
+    pub fn scan(&mut self, log: &[u8]) -> u64 {
+        self.run(State::default(), log).report().events
+    }
+
+    /// Scans a log, then saves the state, opens it again and shows it in every way.
+    pub fn scan_save_and_show(&mut self, log: &[u8]) -> anyhow::Result<()> {
+        let engine = self.run(State::default(), log);
+        serde_json::from_slice::<State>(&serde_json::to_vec(engine.state())?)?;
+        show(&engine);
+        Ok(())
+    }
+
+    /// Opens a state file and carries on from it. Its header is made to fit, or the checksum would
+    /// turn every mutation away. Says whether it opened.
+    pub fn resume(&mut self, file: &[u8], log: &[u8]) -> bool {
+        let mut lines = file.splitn(4, |&byte| byte == b'\n').skip(1);
+        let resealed =
+            state::encode(lines.next().unwrap_or_default(), lines.next().unwrap_or_default()).concat();
+        let Ok((_, saved)) = state::decode(file).or_else(|_| state::decode(&resealed)) else { return false };
+        let mut engine = self.run(saved.engine, log);
+        engine.announce(Time::MIN);
+        show(&engine);
+        engine.advance(Time::MAX);
+        show(&engine);
+        true
+    }
+
+    fn run(&mut self, state: State, log: &[u8]) -> Engine {
+        let mut engine =
+            Engine::new(state, Arc::clone(&self.catalogue), Thresholds::default(), History::RECENT);
+        let calendar = Calendar::new(TimeZone::UTC, Some(2026), Time::MAX);
+        let mut lane = Lane::new(COMPONENT, calendar, &self.catalogue, &MemoryBudget::default());
+        let mut reads = log.chunks(chunk_bytes(1)).map(Some).chain([None]);
+        merge(&mut engine, &mut [Batch::default()], |_, batch, _| {
+            match reads.next() {
+                Some(Some(bytes)) => lane.feed(bytes, &mut self.recognizer, batch),
+                Some(None) => lane.finish(&mut self.recognizer, batch),
+                None => return Refill::End,
+            }
+            lane.seal(batch);
+            Refill::More
+        });
+        engine
+    }
+}
+
+fn show(engine: &Engine) {
+    let (report, style) = (engine.report(), text::Style { width: 80, colour: false });
+    let shown = (text::report(&report, style), markdown::report(&report), page::standalone(&report, "log"));
+    std::hint::black_box((shown, engine.counters(), engine.announced()));
+}
