@@ -80,6 +80,8 @@ impl Assembler {
         let envelope = Envelope { place, ..Envelope::default() };
         if place.may_be_coloured {
             self.uncolour(line, &envelope, 0, emit);
+        } else if wrapper::is_bare_klog(line) {
+            self.entries.add(line, &envelope, emit);
         } else {
             self.unwrap(line, &envelope, 0, emit);
         }

@@ -64,7 +64,7 @@ enum Verdict {
 }
 
 impl Shape {
-    #[inline]
+    #[inline(always)]
     fn announced_by(line: &Line<'_>) -> Option<Self> {
         const CAUGHT_PANICS: [&[u8]; 3] =
             [b"Observed a panic", b"http: panic serving", b"http2: panic serving"];
@@ -107,7 +107,7 @@ impl Shape {
 pub(crate) struct Entries(Vec<(Shape, Held)>);
 
 impl Entries {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, line: &[u8], envelope: &Envelope<'_>, emit: &mut impl FnMut(&Event<'_>)) {
         let line = line.trim_ascii_end();
         if !self.0.is_empty() && self.absorbs(line, envelope, emit) || line.is_empty() {

@@ -37,12 +37,18 @@ impl<'a> Source<'a> {
     /// Reads `dir/file.go:12`.
     #[inline]
     pub(crate) fn parse(text: &'a [u8]) -> Option<Self> {
+        Self::in_no_folder(text).map(|source| Self::new(source.file, source.line))
+    }
+
+    /// Reads `file.go:12`.
+    #[inline(always)]
+    pub(crate) fn in_no_folder(text: &'a [u8]) -> Option<Self> {
         let colon = text.iter().rposition(|byte| !byte.is_ascii_digit()).filter(|&at| text[at] == b':')?;
         let digits = Some(&text[colon + 1..]).filter(|digits| (1..=9).contains(&digits.len()))?;
-        Some(Self::new(
-            &text[..colon],
-            digits.iter().fold(0, |line, digit| line * 10 + u32::from(digit - b'0')),
-        ))
+        Some(Self {
+            file: &text[..colon],
+            line: digits.iter().fold(0, |line, digit| line * 10 + u32::from(digit - b'0')),
+        })
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Cuts bytes into lines, wherever the reads were cut.
 
-use memchr::{memchr, memchr_iter};
+use memchr::memchr2_iter;
 
 use crate::ansi::ESCAPE;
 use crate::{MAX_ENTRY_BYTES, append_up_to_limit};
@@ -30,8 +30,13 @@ pub(crate) struct Lines {
 impl Lines {
     #[inline]
     pub(crate) fn feed(&mut self, bytes: &[u8], mut on_line: impl FnMut(&[u8], Place)) {
-        let (mut start, may_be_coloured) = (0, memchr(ESCAPE, bytes).is_some());
-        for newline in memchr_iter(b'\n', bytes) {
+        let (mut start, mut has_escape) = (0, false);
+        for newline in memchr2_iter(b'\n', ESCAPE, bytes) {
+            if bytes[newline] == ESCAPE {
+                has_escape = true;
+                continue;
+            }
+            let may_be_coloured = std::mem::take(&mut has_escape);
             let line = &bytes[start..newline];
             start = newline + 1;
             if self.carry.is_empty() && line.len() <= MAX_ENTRY_BYTES {

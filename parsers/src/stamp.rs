@@ -55,7 +55,7 @@ impl Stamp {
 }
 
 /// Exactly `N` digits, for `N` up to 4.
-#[inline]
+#[inline(always)]
 pub(crate) fn digits<const N: usize>(input: &[u8]) -> Parsed<'_, i16> {
     match input.split_first_chunk::<N>() {
         Some((digits, rest)) if digits.iter().all(u8::is_ascii_digit) => {
@@ -66,7 +66,7 @@ pub(crate) fn digits<const N: usize>(input: &[u8]) -> Parsed<'_, i16> {
 }
 
 /// `09:15:02.004211`, as microseconds since midnight. The fraction is optional, and of any length.
-#[inline]
+#[inline(always)]
 pub(crate) fn time_of_day(input: &[u8]) -> Parsed<'_, i64> {
     let (input, hour) = digits::<2>(input)?;
     let (input, minute) = after(b':', input).and_then(digits::<2>)?;
@@ -88,7 +88,7 @@ pub(crate) fn after(separator: u8, input: &[u8]) -> Result<&[u8], nom::Err<()>> 
     }
 }
 
-#[inline]
+#[inline(always)]
 fn fraction(input: &[u8]) -> Parsed<'_, i64> {
     let input = after(b'.', input).or_else(|_| after(b',', input))?;
     if let Ok((rest, millis)) = digits::<3>(input)
@@ -117,23 +117,17 @@ fn zone(input: &[u8]) -> Parsed<'_, i64> {
 #[inline]
 pub(crate) fn date_time(input: &[u8]) -> Parsed<'_, Stamp> {
     const EPOCH: Date = date(1970, 1, 1);
-    let dash = || alt((char('-'), char('/')));
-    (
-        digits::<4>,
-        dash(),
-        digits::<2>,
-        dash(),
-        digits::<2>,
-        alt((char('T'), char(' '))),
-        time_of_day,
-        opt(zone),
-    )
-        .map_opt(|(year, _, month, _, day, _, micros, zone)| match zone {
-            None => Stamp::local(Some(year), month, day, micros),
-            Some(east) => {
-                let midnight = Date::new(year, month as i8, day as i8).ok()?.duration_since(EPOCH).as_secs();
-                Some(Stamp::Instant((midnight - east) * SECOND + micros))
-            }
-        })
-        .parse(input)
+    let either = |first, second, input| after(first, input).or_else(|_| after(second, input));
+    let (input, year) = digits::<4>(input)?;
+    let (input, month) = either(b'-', b'/', input).and_then(digits::<2>)?;
+    let (input, day) = either(b'-', b'/', input).and_then(digits::<2>)?;
+    let (input, micros) = time_of_day(either(b'T', b' ', input)?)?;
+    let (input, east) = opt(zone).parse(input)?;
+    let stamp = match east {
+        None => Stamp::local(Some(year), month, day, micros),
+        Some(east) => Date::new(year, month as i8, day as i8)
+            .ok()
+            .map(|date| Stamp::Instant((date.duration_since(EPOCH).as_secs() - east) * SECOND + micros)),
+    };
+    Ok((input, stamp.ok_or(nom::Err::Error(()))?))
 }

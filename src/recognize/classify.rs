@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::catalogue::{CauseIndex, Mark, Rule, Scope};
 use super::phrases::PhraseId;
-use super::wording::{append_zeroed, wording};
+use super::wording::{wording, zero_digits};
 use super::{Catalogue, Component, Hash, Level, Severity};
 
 const MAX_PROBES: usize = 48;
@@ -55,7 +55,9 @@ impl Probe {
     #[inline]
     pub fn holds_in(self, wording: &[u8], catalogue: &Catalogue) -> bool {
         let phrase = catalogue.phrases[self.phrase as usize].finder.needle();
-        wording.get(self.offset.into()..).is_some_and(|rest| rest.starts_with(phrase)) == self.is_there
+        // These differ within a few bytes, sooner than a call to memcmp would return.
+        let here = wording.get(self.offset.into()..).unwrap_or_default();
+        phrase.iter().zip(here).all(|(wanted, found)| wanted == found) == self.is_there
     }
 }
 
@@ -82,7 +84,8 @@ impl DigitQuestions {
             return;
         }
         if self.zeroed.is_empty() {
-            append_zeroed(wording, &mut self.zeroed);
+            self.zeroed.extend_from_slice(wording);
+            zero_digits(&mut self.zeroed);
         }
         let mut from = 0;
         while let Some(at) = zeroed_phrase.find(&self.zeroed[from..]).map(|found| from + found) {

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub struct Hash(pub u64);
 
 impl Hash {
+    #[inline]
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64(bytes.as_ref()))
     }

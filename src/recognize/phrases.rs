@@ -14,11 +14,14 @@ use foldhash::HashMap;
 const GRAM: usize = 7;
 const STRIDE: usize = 4;
 const WINDOW: usize = GRAM + STRIDE - 1;
-const FILTER_BITS: u32 = 11;
+const FILTER_BITS: u32 = 19;
+/// The grams that start in this many bytes are tested together, with one branch.
+const BLOCK: usize = 32;
 /// Makes ASCII letters lower case. It also runs some other bytes together, which does no harm.
 const FOLD_CASE: u64 = 0x0020_2020_2020_2020;
 
 pub type PhraseId = u32;
+type Filter = [bool; 1 << FILTER_BITS];
 
 #[derive(Debug)]
 struct Anchor {
@@ -30,8 +33,8 @@ struct Anchor {
 
 #[derive(Debug)]
 pub struct PhraseIndex {
-    /// A Bloom filter of the grams, small enough to stay in the first-level cache.
-    filter: Box<[u64; 1 << FILTER_BITS]>,
+    /// Whether any gram has this hash. A byte each is faster to test than a bit.
+    filter: Vec<bool>,
     anchors: HashMap<u64, Vec<Anchor>>,
 }
 
@@ -47,14 +50,13 @@ impl PhraseIndex {
         for gram in runs.iter().flat_map(|(_, run)| run.array_windows().map(gram)) {
             *uses.entry(gram).or_default() += 1;
         }
-        let mut index = Self { filter: Box::new([0; _]), anchors: HashMap::default() };
+        let mut index = Self { filter: vec![false; 1 << FILTER_BITS], anchors: HashMap::default() };
         for (phrase, run) in runs {
             let grams: Vec<_> = run.array_windows().map(gram).enumerate().collect();
             let commonness =
                 |window: &&[(usize, u64)]| window.iter().filter_map(|(_, gram)| uses.get(gram)).sum::<u32>();
             for &(offset, gram) in grams.windows(STRIDE).min_by_key(commonness).unwrap_or_default() {
-                let (word, bits) = filter_place(gram);
-                index.filter[word] |= bits;
+                index.filter[filter_place(gram)] = true;
                 index.anchors.entry(gram).or_default().push(Anchor { phrase, run: run.into(), offset });
             }
         }
@@ -65,20 +67,38 @@ impl PhraseIndex {
     #[inline]
     pub fn find(&self, text: &[u8], found: &mut Vec<PhraseId>) {
         found.clear();
-        let mut look_up = |at: usize, gram: u64| {
-            let (word, bits) = filter_place(gram);
-            if self.filter[word] & bits == bits {
-                self.confirm(text, at, gram, found);
-            }
-        };
-        // Loading eight bytes and dropping one is much faster than loading seven.
-        let (chunks, rest) = text.as_chunks::<STRIDE>();
-        for (step, &[low, high]) in chunks.array_windows().enumerate() {
-            let both = u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << 32;
-            look_up(step * STRIDE, both & (u64::MAX >> 8) | FOLD_CASE);
+        let Some(filter) = self.filter.first_chunk() else { return };
+        let mut rest = text;
+        while let Some(block) = rest.first_chunk() {
+            self.search(filter, block, text, text.len() - rest.len(), found);
+            rest = &rest[BLOCK..];
         }
-        if let Some(last) = text.last_chunk().filter(|_| rest.len() == GRAM - STRIDE) {
-            look_up(text.len() - GRAM, gram(last));
+        if rest.len() >= GRAM {
+            let mut last = [0; BLOCK + STRIDE];
+            last[..rest.len()].copy_from_slice(rest);
+            self.search(filter, &last, text, text.len() - rest.len(), found);
+        }
+    }
+
+    #[inline(always)]
+    fn search(
+        &self,
+        filter: &Filter,
+        block: &[u8; BLOCK + STRIDE],
+        text: &[u8],
+        start: usize,
+        found: &mut Vec<PhraseId>,
+    ) {
+        // Loading eight bytes, of which the hash ignores one, is much faster than loading seven.
+        let word = |step: usize| {
+            block[step * STRIDE..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word)) | FOLD_CASE
+        };
+        let mut hits = (0..BLOCK / STRIDE)
+            .rfold(0, |hits: u32, step| hits * 2 + u32::from(filter[filter_place(word(step))]));
+        while hits != 0 {
+            let step = hits.trailing_zeros() as usize;
+            self.confirm(text, start + step * STRIDE, word(step) & (u64::MAX >> 8), found);
+            hits &= hits - 1;
         }
     }
 
@@ -110,13 +130,15 @@ fn longest_plain_run(phrase: &[u8]) -> Range<usize> {
 
 #[inline]
 fn gram(bytes: &[u8; GRAM]) -> u64 {
-    bytes.iter().rfold(0, |gram, &byte| gram << 8 | u64::from(byte)) | FOLD_CASE
+    let mut word = [0; 8];
+    word[..GRAM].copy_from_slice(bytes);
+    u64::from_le_bytes(word) | FOLD_CASE
 }
 
+/// The factor's low byte is zero, which multiplies an eighth byte out of the result.
 #[inline]
-fn filter_place(gram: u64) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    ((hash >> (64 - FILTER_BITS)) as usize, 1 << (hash >> 47 & 63) | 1 << (hash >> 41 & 63))
+fn filter_place(gram: u64) -> usize {
+    (gram.wrapping_mul(0x3779_b97f_4a7c_1500) >> (64 - FILTER_BITS)) as usize
 }
 
 #[cfg(test)]
@@ -128,7 +150,7 @@ mod tests {
         let index =
             PhraseIndex::new([(0, &b"lost lease"[..]), (1, b"err=\"x509: certificate has")].into_iter());
         let mut found = Vec::new();
-        for padding in (0..9).map(|length| " ".repeat(length)) {
+        for padding in (0..80).map(|length| " ".repeat(length)) {
             index.find(format!("{padding}Lost LEASE").as_bytes(), &mut found);
             assert_eq!(found, [0]);
             index.find(format!(": certificate has{padding}lost leas").as_bytes(), &mut found);

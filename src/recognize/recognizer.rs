@@ -8,17 +8,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use klogwatch_parsers::Event;
+use klogwatch_parsers::{Event, Text};
 use memchr::memchr_iter;
 
 use super::catalogue::Capture;
 use super::classify::{Classifier, Probe, Subject};
 use super::mask::Masker;
-use super::wording::{append_zeroed, wording};
+use super::wording::{wording, zero_digits};
 use super::{Catalogue, Component, Hash, Severity, Verdict};
 
 /// A shape has one slot in each table, and takes it from whichever shape had it.
-const SLOTS: usize = 4096;
+const SLOTS: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recognized {
@@ -103,13 +103,14 @@ impl Recognizer {
     fn pattern(&mut self, event: &Event<'_>) -> Hash {
         let (gist, file) = (event.body.gist(), source_file(event));
         self.zeroed.clear();
-        self.zeroed.extend_from_slice(file);
-        for text in [Some(gist.message), gist.err].into_iter().flatten() {
-            // A zeroed text holds no other digit, so these mark where each part starts.
-            self.zeroed.push(if text.is_verbatim() { b'1' } else { b'2' });
-            append_zeroed(text.raw(), &mut self.zeroed);
+        self.zeroed.extend_from_slice(gist.message.raw());
+        if let Some(err) = gist.err {
+            self.zeroed.extend_from_slice(err.raw());
         }
-        let shape = Hash::of(&self.zeroed);
+        zero_digits(&mut self.zeroed);
+        let layout = |text: Text<'_>| (text.raw().len() as u64) << 2 | if text.is_verbatim() { 1 } else { 2 };
+        let layout = layout(gist.message) << 32 | gist.err.map_or(0, layout);
+        let shape = Hash::of(&self.zeroed).mix(Hash::of(file).0).mix(layout);
         let known = &mut self.patterns[slot(shape)];
         if known.0 == shape {
             return known.1;
@@ -125,11 +126,10 @@ impl Recognizer {
     #[inline]
     fn shape(&mut self, event: &Event<'_>, component: &Component) -> Hash {
         self.zeroed.clear();
-        append_zeroed(event.body.text, &mut self.zeroed);
-        let file = source_file(event);
-        self.zeroed.extend_from_slice(file);
-        self.zeroed.extend_from_slice(&[file.len() as u8, event.severity as u8, event.body.format as u8]);
-        Hash(Hash::of(&self.zeroed).0 ^ component.key.0)
+        self.zeroed.extend_from_slice(event.body.text);
+        zero_digits(&mut self.zeroed);
+        let kind = (event.severity as u64) << 8 | event.body.format as u64;
+        Hash::of(&self.zeroed).mix(Hash::of(source_file(event)).0).mix(component.key.0).mix(kind)
     }
 }
 
@@ -148,7 +148,7 @@ impl Memo {
 }
 
 fn slot(shape: Hash) -> usize {
-    shape.0 as usize % SLOTS
+    (shape.0 >> 32) as usize % SLOTS
 }
 
 fn source_file<'a>(event: &Event<'a>) -> &'a [u8] {

@@ -22,10 +22,17 @@ pub fn wording(body: Body<'_>, out: &mut Vec<u8>) {
     out.make_ascii_lowercase();
 }
 
-/// Appends the text with every digit made a zero.
+/// Makes every digit a zero.
 #[inline]
-pub fn append_zeroed(text: &[u8], out: &mut Vec<u8>) {
-    out.extend(text.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }));
+pub fn zero_digits(text: &mut Vec<u8>) {
+    // Whole blocks are done in vector registers, where a short end would be done byte by byte.
+    const BLOCK: usize = 32;
+    let length = text.len();
+    text.extend_from_slice(&[0; BLOCK - 1]);
+    for block in text.as_chunks_mut::<BLOCK>().0 {
+        *block = block.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+    }
+    text.truncate(length);
 }
 
 fn unescape(mut text: &[u8], out: &mut Vec<u8>) {

@@ -3,17 +3,20 @@
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter};
+use memchr::{memchr, memchr_iter, memchr2};
 use nom::Parser;
-use nom::character::complete::digit1;
+use nom::branch::alt;
+use nom::character::complete::{char, digit1, space1};
+use nom::combinator::success;
+use nom::sequence::terminated;
 
 use super::{Line, MAX_PREFIX_BYTES};
 use crate::pairs::{self, Pairs, starts_with_key};
 use crate::stamp::{after, date_time, digits, time_of_day};
 use crate::text::quoted;
-use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text, without_indent};
+use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text};
 
-#[inline]
+#[inline(always)]
 pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {
     let (letter, rest) = input.split_first()?;
     let severity = match letter {
@@ -23,32 +26,51 @@ pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {
         b'F' => Severity::Fatal,
         _ => return None,
     };
-    let (rest, stamp) = stamp(rest).ok()?;
-    let (rest, _pid) = digit1::<_, ()>(without_indent(after(b' ', rest).ok()?)).ok()?;
-    let rest = without_indent(after(b' ', rest).ok()?);
+    let (rest, stamp) = aligned_stamp_and_pid(rest).or_else(|| stamp_and_pid(rest).ok())?;
     let (source, text) = source_and_text(rest)?;
     Some(Line { stamp: Some(stamp), source: Some(source), ..Line::new(Format::Klog, severity, text) })
 }
 
-/// `0307 09:15:02.004211`. C++ glog puts the year first.
-#[inline]
-fn stamp(input: &[u8]) -> Parsed<'_, Stamp> {
-    let (input, year) = match input.get(4) {
-        Some(b' ') => (input, None),
-        _ => digits::<4>.map(Some).parse(input)?,
-    };
-    let (input, month) = digits::<2>(input)?;
-    let (input, day) = digits::<2>(input)?;
-    let (input, micros) = time_of_day(after(b' ', input)?)?;
-    Ok((input, Stamp::local(year, month, day, micros).ok_or(nom::Err::Error(()))?))
+/// `0307 09:15:02.004211       1 `. C++ glog puts the year first, and a paste loses the padding.
+fn stamp_and_pid(input: &[u8]) -> Parsed<'_, Stamp> {
+    let date =
+        alt(((digits::<4>.map(Some), digits::<2>, digits::<2>), (success(None), digits::<2>, digits::<2>)));
+    terminated((date, char(' '), time_of_day), (space1, digit1, space1))
+        .map_opt(|((year, month, day), _, micros)| Stamp::local(year, month, day, micros))
+        .parse(input)
+}
+
+/// The same, exactly as klog writes it. Nearly every line is, and fixed columns take few branches.
+#[inline(always)]
+fn aligned_stamp_and_pid(input: &[u8]) -> Option<(&[u8], Stamp)> {
+    // Each byte must lie in the range that these two give for its column.
+    const LOWEST: &[u8; 32] = b"0000 00:00:00.000000       0 !\0\0";
+    const HIGHEST: &[u8; 32] = b"1939 29:59:59.999999 9999999 \xff\xff\xff";
+    const LENGTH: usize = 29;
+    let columns: &[u8; 32] = input.first_chunk()?;
+    let fits =
+        (0..32).fold(true, |fits, at| fits & (LOWEST[at] <= columns[at]) & (columns[at] <= HIGHEST[at]));
+    let pair = |at: usize| i16::from(columns[at] & 0xf) * 10 + i16::from(columns[at + 1] & 0xf);
+    let number =
+        |pairs: [usize; 3], base| pairs.into_iter().fold(0, |number, at| number * base + i64::from(pair(at)));
+    let micros = number([5, 8, 11], 60) * 1_000_000 + number([14, 16, 18], 100);
+    Some((&input[LENGTH..], Stamp::local(None, pair(0), pair(2), micros).filter(|_| fits && pair(5) < 24)?))
 }
 
 /// `leases.go:88] renewal failed`.
-#[inline]
+#[inline(always)]
 fn source_and_text(input: &[u8]) -> Option<(Source<'_>, &[u8])> {
-    let bracket = memchr(b']', &input[..input.len().min(MAX_PREFIX_BYTES)])?;
+    let header = &input[..input.len().min(MAX_PREFIX_BYTES)];
+    let mut file = 0;
+    let bracket = loop {
+        let found = file + memchr2(b']', b'/', &header[file..])?;
+        if header[found] == b']' {
+            break found;
+        }
+        file = found + 1;
+    };
     let text = &input[bracket + 1..];
-    Some((Source::parse(&input[..bracket])?, text.strip_prefix(b" ").unwrap_or(text)))
+    Some((Source::in_no_folder(&input[file..bracket])?, text.strip_prefix(b" ").unwrap_or(text)))
 }
 
 /// A header behind anything that grep, stern or a person put in front of it.
@@ -90,10 +112,14 @@ fn klogr(text: &[u8]) -> Option<&[u8]> {
 
 #[inline]
 pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
-    static ERR: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b" err"));
+    static KEY_END: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"r="));
+    let may_be_err =
+        |pairs: &[u8], at: usize| pairs[..at].ends_with(b" er") || pairs[..at].ends_with(b" erro");
     match structured(text) {
         // Most entries have no `err`, and one search is much cheaper than reading their pairs.
-        Some((message, pairs)) if ERR.find(pairs).is_none() => Gist { message, err: None },
+        Some((message, pairs)) if !KEY_END.find_iter(pairs).any(|at| may_be_err(pairs, at)) => {
+            Gist { message, err: None }
+        }
         Some((message, pairs)) => Gist::with_fields(message, Pairs(pairs)),
         None => klogr(text).map_or(Gist::plain(text), |pairs| Gist::from_fields(text, Pairs(pairs))),
     }
@@ -101,4 +127,29 @@ pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
 
 pub(crate) fn fields(text: &[u8]) -> Pairs<'_> {
     Pairs(structured(text).map(|(_, pairs)| pairs).or_else(|| klogr(text)).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fixed_columns_give_what_the_general_parser_gives() {
+        for pid in ["      1", "   4711", "4194304"] {
+            for time in [
+                "0101 00:00:00.000000",
+                "0307 09:15:02.004211",
+                "1231 23:59:59.999999",
+                "1300 00:00:00.000000",
+                "0101 24:00:00.000000",
+            ] {
+                let header = format!("{time} {pid} a.go:1] m");
+                assert_eq!(
+                    aligned_stamp_and_pid(header.as_bytes()),
+                    stamp_and_pid(header.as_bytes()).ok(),
+                    "{header}"
+                );
+            }
+        }
+    }
 }

@@ -28,12 +28,17 @@ impl<'a> Layer<'a> {
     }
 }
 
+/// By far the most common line: a klog header with nothing around it.
+#[inline]
+pub(crate) fn is_bare_klog(line: &[u8]) -> bool {
+    matches!(line, [b'I' | b'W' | b'E' | b'F', b'0'..=b'9', ..])
+}
+
 /// The outermost wrapper, if there is one.
 #[inline]
 pub(crate) fn peel(line: &[u8]) -> Option<Layer<'_>> {
     match line {
-        // By far the most common line: a klog header with nothing around it.
-        [b'I' | b'W' | b'E' | b'F', b'0'..=b'9', ..] => None,
+        _ if is_bare_klog(line) => None,
         [b'0'..=b'9', ..] => timestamped(line),
         [b'{', ..] => docker::layer(line).or_else(|| journal::layer(line)),
         [b'[', ..] => kubectl::prefix(line),
