@@ -93,7 +93,7 @@ impl Replay {
         self.run_on(cores.min(MAX_WORKERS), inputs, engine, between_batches)
     }
 
-    pub fn run_on(
+    fn run_on(
         &self,
         cores: usize,
         inputs: &[Input],
@@ -184,5 +184,44 @@ impl Reading {
         self.error = error.map(|error| cannot_read(&self.input.path, &error));
         self.text = None;
         self.lane.finish(recognizer, batch);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::{History, State, Thresholds};
+    use crate::source::replay::list;
+
+    #[test]
+    fn one_core_and_several_give_the_same_report() {
+        let (catalogue, period) = (Catalogue::built_in(), (Bound::Unbounded, Bound::Unbounded));
+        let replay = Replay {
+            catalogue,
+            zone: TimeZone::UTC,
+            year: Some(2026),
+            component: None,
+            period,
+            now: Time::MAX,
+            progress: Arc::default(),
+        };
+        for path in ["etcd-down", "etcd-down/kube-apiserver.log.gz"] {
+            let (inputs, _) =
+                list(&[format!("{}/tests/recordings/{path}", env!("CARGO_MANIFEST_DIR")).into()]);
+            let [one, several] = [1, 4].map(|cores| {
+                let mut engine = Engine::new(
+                    State::default(),
+                    Catalogue::built_in(),
+                    Thresholds::default(),
+                    History::EVERYTHING,
+                );
+                assert_eq!(
+                    replay.run_on(cores, &inputs, &mut engine, |_, _| ControlFlow::Continue(())),
+                    [""; 0]
+                );
+                engine.report()
+            });
+            assert!(one.incidents.len() == 1 && one == several, "{path}");
+        }
     }
 }
