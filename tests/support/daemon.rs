@@ -142,6 +142,13 @@ impl Daemon {
         wait_until(&format!("{series} to be {value}"), || self.metric(series) == Some(value));
     }
 
+    /// Fails if the report's total goes past `events`.
+    #[track_caller]
+    pub fn wait_for_events(&self, events: u64) {
+        let total = || self.report()["events"].as_u64().filter(|&total| total >= events);
+        assert_eq!(wait_for(&format!("{events} events"), total), events);
+    }
+
     /// All that it has printed, over all its runs.
     pub fn output(&self) -> String {
         fs::read_to_string(self.path(OUTPUT)).unwrap_or_default()
