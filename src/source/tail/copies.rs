@@ -111,7 +111,8 @@ impl RotatedCopy {
         if !cursor.has_head() || !cursor.head_matches(&self.start) {
             return None;
         }
-        if self.is_gzip && !thorough {
+        // A writer without `O_APPEND` starts every generation with NULs.
+        if self.is_gzip && !thorough && !self.start.starts_with(&[0]) {
             return Some(Fit::Exact);
         }
         cursor
@@ -122,10 +123,22 @@ impl RotatedCopy {
     /// Whether this is a copy of what `live` still holds, made for a truncation that is yet to come.
     pub fn is_twin_of(&self, live: &File) -> io::Result<bool> {
         let buffer = &mut [0; MARK_BYTES];
-        let end = if self.is_gzip { 0 } else { self.metadata.len().saturating_sub(MARK_BYTES as u64) };
-        let end_bytes = self.bytes_at(end);
-        Ok(read_at(live, buffer, end)?.starts_with(&end_bytes)
-            && read_at(live, buffer, 0)?.starts_with(&self.start))
+        if !read_at(live, buffer, 0)?.starts_with(&self.start) {
+            return Ok(false);
+        }
+        let end = self.length().saturating_sub(MARK_BYTES as u64);
+        Ok(read_at(live, buffer, end)?.starts_with(&self.bytes_at(end)))
+    }
+
+    /// Of its text, as far as that can be read.
+    fn length(&self) -> u64 {
+        if !self.is_gzip {
+            return self.metadata.len();
+        }
+        let Ok(mut text) = inflate(&self.file, 0) else { return 0 };
+        let buffer = &mut [0; 16 << 10];
+        let reads = std::iter::from_fn(|| text.read(buffer).ok().filter(|&length| length > 0));
+        reads.map(|length| length as u64).sum()
     }
 
     pub fn handle(&self, offset: u64) -> io::Result<Handle> {

@@ -159,6 +159,35 @@ fn a_truncation_that_leaves_no_copy_is_counted_as_a_gap() {
 }
 
 #[test]
+fn a_writer_that_keeps_its_offset_across_truncations_is_followed() {
+    for is_compressed in [false, true] {
+        let mut node = Node::started(&["*.log"]);
+        let writer = fs::File::create(node.path("a.log")).unwrap();
+        let write =
+            |node: &Node| node.write(&writer, (0..30).map(|_| node.line('I', "Synced")).collect::<String>());
+        // From the second on, every generation starts with the same run of NULs.
+        for generation in 0..8 {
+            write(&node);
+            match generation {
+                4 | 5 => node.crash(),
+                6 => node.start(),
+                _ => node.read(),
+            }
+            if generation == 3 {
+                node.save();
+            }
+            write(&node);
+            match is_compressed {
+                true => node.append(&format!("a.log-2026030{generation}.gz"), node.gzipped("a.log")),
+                false => node.append(&format!("a.log-2026030{generation}"), node.bytes("a.log")),
+            }
+            node.truncate("a.log");
+        }
+        assert_eq!((node.events(), node.sources().gaps), (480, 0), "compressed: {is_compressed}");
+    }
+}
+
+#[test]
 fn a_damaged_copy_is_counted_as_a_gap_and_holds_nothing_up() {
     let mut node = node_with_a_log();
     node.save();
