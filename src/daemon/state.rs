@@ -141,3 +141,6 @@ impl Store {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -73,7 +73,7 @@ pub struct SavedStream {
     cursor: Cursor,
     /// This many bytes before the offset belong to entries that were unfinished.
     unfinished: u64,
-    /// It was known to hold more than had been read.
+    /// It was known to hold more than had been counted.
     behind: bool,
 }
 
@@ -121,11 +121,12 @@ impl Stream {
 
     pub fn restore(saved: SavedStream) -> Self {
         let replay = saved.unfinished.min(saved.cursor.offset);
-        Self { replay, has_news: saved.behind || replay > 0, ..Self::new(Handle::Lost, saved.cursor) }
+        Self { replay, has_news: saved.behind, ..Self::new(Handle::Lost, saved.cursor) }
     }
 
     pub fn save(&self, unfinished: u64) -> SavedStream {
-        SavedStream { cursor: self.cursor, unfinished: self.replay + unfinished, behind: self.has_news }
+        let unfinished = self.replay + unfinished;
+        SavedStream { cursor: self.cursor, unfinished, behind: self.has_news || unfinished > 0 }
     }
 
     pub fn file(&self) -> Option<&File> {
