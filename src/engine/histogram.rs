@@ -1,7 +1,5 @@
 //! Counts over time in bounded memory, for charts.
 
-use std::collections::VecDeque;
-
 use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
@@ -25,7 +23,7 @@ pub struct Histogram {
     shift: u8,
     /// The first step, counted from the epoch.
     first: u32,
-    counts: VecDeque<u32>,
+    counts: Vec<u32>,
 }
 
 impl Histogram {
@@ -54,7 +52,7 @@ impl Histogram {
         self.counts.drain(..self.counts.len().min(dropped as usize));
         self.first += dropped as u32;
         while step < self.first.into() {
-            self.counts.push_front(0);
+            self.counts.insert(0, 0);
             self.first -= 1;
         }
         let at = (step - i64::from(self.first)) as usize;
@@ -69,9 +67,9 @@ impl Histogram {
 
     fn double(&mut self) {
         if self.first % 2 == 1 {
-            self.counts.push_front(0);
+            self.counts.insert(0, 0);
         }
-        let pairs = self.counts.make_contiguous().chunks(2);
+        let pairs = self.counts.chunks(2);
         self.counts =
             pairs.map(|pair| pair.iter().fold(0, |sum: u32, &count| sum.saturating_add(count))).collect();
         self.first /= 2;

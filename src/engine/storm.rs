@@ -14,7 +14,7 @@ use crate::recognize::{Catalogue, Hash, Level, Sighting, Weight};
 use crate::time::{Span, Time};
 
 const MAX_PATTERNS: usize = 16;
-const MAX_TEXTS_REMEMBERED: usize = 256;
+const MAX_TEXTS_REMEMBERED: usize = 1024;
 /// After this many events, a storm stops looking for one that names its culprit.
 const CULPRIT_TRIES: u8 = 32;
 /// An unknown storm that lasts this long is part of the furniture.
@@ -49,9 +49,10 @@ impl Tally {
     /// Notes the event's refusal, and says whether it was worth a look.
     #[inline]
     pub fn note_denial(&mut self, sighting: Sighting<'_>, cause: Option<&Cause>) -> bool {
-        if cause.is_none_or(|cause| &*cause.id != RBAC_DENIED) {
-            return false;
-        }
+        cause.is_some_and(|cause| &*cause.id == RBAC_DENIED) && self.search_for_denial(sighting)
+    }
+
+    fn search_for_denial(&mut self, sighting: Sighting<'_>) -> bool {
         if self.texts_searched_for_denials.len() >= MAX_TEXTS_REMEMBERED {
             self.texts_searched_for_denials.clear();
         }

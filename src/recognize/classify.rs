@@ -1,15 +1,13 @@
 //! Tries the catalogue's rules on one event.
 
 use klogwatch_parsers::{Body, Event, Format};
-use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{CauseIndex, Mark, Rule, Scope};
+use super::digits::DigitQuestions;
 use super::phrases::PhraseId;
-use super::wording::{wording, zero_digits};
+use super::wording::wording;
 use super::{Catalogue, Component, Hash, Level, Severity};
-
-const MAX_PROBES: usize = 48;
 
 /// The most that a storm of such events can amount to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -41,62 +39,6 @@ pub struct Verdict {
     pub cause: Option<CauseIndex>,
     pub weight: Weight,
     pub mark: Option<Mark>,
-}
-
-/// A place in the wording where other digits could make or break a phrase, and which it is here.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Probe {
-    phrase: PhraseId,
-    offset: u16,
-    is_there: bool,
-}
-
-impl Probe {
-    #[inline]
-    pub fn holds_in(self, wording: &[u8], catalogue: &Catalogue) -> bool {
-        let phrase = catalogue.phrases[self.phrase as usize].finder.needle();
-        // These differ within a few bytes, sooner than a call to memcmp would return.
-        let here = wording.get(self.offset.into()..).unwrap_or_default();
-        phrase.iter().zip(here).all(|(wanted, found)| wanted == found) == self.is_there
-    }
-}
-
-/// What a verdict owes to the text's digits. Text that differs only in digits gets the same verdict
-/// if all the probes hold in it.
-#[derive(Debug, Default)]
-pub struct DigitQuestions {
-    pub probes: Vec<Probe>,
-    /// Something else was asked, which cannot be asked again cheaply.
-    pub opaque: bool,
-    /// The wording with every digit a zero. Empty until it is needed.
-    zeroed: Vec<u8>,
-}
-
-impl DigitQuestions {
-    fn reset(&mut self) {
-        self.probes.clear();
-        self.zeroed.clear();
-        self.opaque = false;
-    }
-
-    fn note(&mut self, id: PhraseId, phrase: &[u8], zeroed_phrase: &Finder<'_>, wording: &[u8]) {
-        if self.opaque || self.probes.iter().any(|probe| probe.phrase == id) {
-            return;
-        }
-        if self.zeroed.is_empty() {
-            self.zeroed.extend_from_slice(wording);
-            zero_digits(&mut self.zeroed);
-        }
-        let mut from = 0;
-        while let Some(at) = zeroed_phrase.find(&self.zeroed[from..]).map(|found| from + found) {
-            let Some(offset) = u16::try_from(at).ok().filter(|_| self.probes.len() < MAX_PROBES) else {
-                self.opaque = true;
-                return;
-            };
-            self.probes.push(Probe { phrase: id, offset, is_there: wording[at..].starts_with(phrase) });
-            from = at + 1;
-        }
-    }
 }
 
 /// Buffers that are reused from one event to the next.
@@ -204,9 +146,9 @@ impl Classifier {
             if found.is_some_and(|found| !phrase.triggers.is_empty() && !found.contains(&id)) {
                 return false;
             }
-            if let Some(zeroed) = &phrase.zeroed {
+            if let Some(digits) = &phrase.digits {
                 questions.opaque |= rule.within != Scope::Entry;
-                questions.note(id, phrase.finder.needle(), zeroed, text);
+                questions.note(id, digits, text, body.text);
             }
             phrase.finder.find(text).is_some()
         };

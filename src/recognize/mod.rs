@@ -3,6 +3,7 @@
 mod batch;
 pub mod catalogue;
 mod classify;
+mod digits;
 mod hash;
 mod level;
 mod mask;

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 const GRAM: usize = 7;
 const STRIDE: usize = 4;
 const WINDOW: usize = GRAM + STRIDE - 1;
-const FILTER_BITS: u32 = 19;
+const FILTER_BITS: u32 = 17;
 /// The grams that start in this many bytes are tested together, with one branch.
 const BLOCK: usize = 32;
 /// Makes ASCII letters lower case. It also runs some other bytes together, which does no harm.

@@ -12,15 +12,16 @@ use klogwatch_parsers::{Event, Text};
 use memchr::memchr_iter;
 
 use super::catalogue::Capture;
-use super::classify::{Classifier, Probe, Subject};
+use super::classify::{Classifier, Subject};
+use super::digits::{Probe, zero_digits};
 use super::mask::Masker;
-use super::wording::{wording, zero_digits};
+use super::wording::wording;
 use super::{Catalogue, Component, Hash, Severity, Verdict};
 
 /// A shape has one slot in each table, and takes it from whichever shape had it.
-const SLOTS: usize = 8192;
+const SLOTS: usize = 16384;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Recognized {
     pub pattern: Hash,
     pub verdict: Verdict,
@@ -31,9 +32,8 @@ pub struct Recognized {
 #[derive(Clone, Debug, Default)]
 struct Memo {
     shape: Hash,
-    pattern: Hash,
-    verdict: Verdict,
-    /// In the wording.
+    recognized: Recognized,
+    /// Where in the wording the culprit is, if it has digits and so differs from line to line.
     culprit: Option<Range<u32>>,
     probes: Vec<Probe>,
 }
@@ -66,7 +66,7 @@ impl Recognizer {
         // Notes are full of ids and seldom repeat, but hardly any has a cause. Errors do repeat.
         let is_note = event.severity == Severity::Info;
         if is_note && !self.classifier.look(&self.catalogue, event) {
-            return Recognized { pattern: self.pattern(event), verdict: Verdict::default(), culprit: None };
+            return Recognized { pattern: self.pattern(event), ..Recognized::default() };
         }
         let shape = self.shape(event, component);
         let memo = &self.memos[slot(shape)];
@@ -87,16 +87,19 @@ impl Recognizer {
         let Classifier { entry, questions, .. } = &self.classifier;
         let capture = key_capture(&self.catalogue, verdict);
         let culprit = capture.and_then(|capture| capture.find(entry));
+        let recognized =
+            Recognized { pattern, verdict, culprit: culprit.clone().map(|range| Hash::of(&entry[range])) };
         if !questions.opaque
             && !capture.is_some_and(Capture::tells_digits_apart)
             && !has_numeric_escape(event)
         {
             let memo = &mut self.memos[slot(shape)];
-            (memo.shape, memo.pattern, memo.verdict) = (shape, pattern, verdict);
-            memo.culprit = culprit.as_ref().map(|range| range.start as u32..range.end as u32);
+            let varying = culprit.filter(|range| entry[range.clone()].iter().any(u8::is_ascii_digit));
+            (memo.shape, memo.recognized) = (shape, recognized);
+            memo.culprit = varying.map(|range| range.start as u32..range.end as u32);
             memo.probes.clone_from(&questions.probes);
         }
-        Recognized { pattern, verdict, culprit: culprit.map(|range| Hash::of(&entry[range])) }
+        recognized
     }
 
     #[inline]
@@ -136,14 +139,12 @@ impl Recognizer {
 impl Memo {
     #[inline]
     fn recall(&self, event: &Event<'_>, catalogue: &Catalogue, entry: &mut Vec<u8>) -> Option<Recognized> {
-        if !self.probes.is_empty() || self.culprit.is_some() {
+        let mut recognized = self.recognized;
+        if let Some(range) = &self.culprit {
             wording(event.body, entry);
+            recognized.culprit = entry.get(range.start as usize..range.end as usize).map(Hash::of);
         }
-        let culprit =
-            self.culprit.as_ref().and_then(|range| entry.get(range.start as usize..range.end as usize));
-        let recognized =
-            Recognized { pattern: self.pattern, verdict: self.verdict, culprit: culprit.map(Hash::of) };
-        self.probes.iter().all(|probe| probe.holds_in(entry, catalogue)).then_some(recognized)
+        self.probes.iter().all(|probe| probe.holds_in(event.body.text, catalogue)).then_some(recognized)
     }
 }
 

@@ -22,19 +22,6 @@ pub fn wording(body: Body<'_>, out: &mut Vec<u8>) {
     out.make_ascii_lowercase();
 }
 
-/// Makes every digit a zero.
-#[inline]
-pub fn zero_digits(text: &mut Vec<u8>) {
-    // Whole blocks are done in vector registers, where a short end would be done byte by byte.
-    const BLOCK: usize = 32;
-    let length = text.len();
-    text.extend_from_slice(&[0; BLOCK - 1]);
-    for block in text.as_chunks_mut::<BLOCK>().0 {
-        *block = block.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
-    }
-    text.truncate(length);
-}
-
 fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(backslash) = memchr(b'\\', text) {
         out.extend_from_slice(&text[..backslash]);

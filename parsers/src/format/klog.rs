@@ -48,12 +48,14 @@ fn aligned_stamp_and_pid(input: &[u8]) -> Option<(&[u8], Stamp)> {
     const HIGHEST: &[u8; 32] = b"1939 29:59:59.999999 9999999 \xff\xff\xff";
     const LENGTH: usize = 29;
     let columns: &[u8; 32] = input.first_chunk()?;
-    let fits =
-        (0..32).fold(true, |fits, at| fits & (LOWEST[at] <= columns[at]) & (columns[at] <= HIGHEST[at]));
+    let mut fits = true;
+    for at in 0..32 {
+        fits &= columns[at].wrapping_sub(LOWEST[at]) <= HIGHEST[at] - LOWEST[at];
+    }
     let pair = |at: usize| i16::from(columns[at] & 0xf) * 10 + i16::from(columns[at + 1] & 0xf);
-    let number =
-        |pairs: [usize; 3], base| pairs.into_iter().fold(0, |number, at| number * base + i64::from(pair(at)));
-    let micros = number([5, 8, 11], 60) * 1_000_000 + number([14, 16, 18], 100);
+    let wide = |at| i64::from(pair(at));
+    let micros =
+        ((wide(5) * 60 + wide(8)) * 60 + wide(11)) * 1_000_000 + (wide(14) * 100 + wide(16)) * 100 + wide(18);
     Some((&input[LENGTH..], Stamp::local(None, pair(0), pair(2), micros).filter(|_| fits && pair(5) < 24)?))
 }
 

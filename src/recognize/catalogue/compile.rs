@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 
 use super::summary::{self, Capture, Template};
 use super::{BENIGN, Catalogue, Cause, CauseIndex, Phrase, Rule, schema};
+use crate::recognize::digits::PhraseDigits;
 use crate::recognize::phrases::{PhraseId, PhraseIndex};
 use crate::recognize::{Hash, Level, Severity, Weight};
 
@@ -304,13 +305,8 @@ impl<'a> RuleBuilder<'a> {
         }
         let id = |text: &str| {
             *self.ids.entry(text.to_ascii_lowercase()).or_insert_with_key(|text| {
-                let zeroed = text.replace(|letter: char| letter.is_ascii_digit(), "0");
-                let zeroed = zeroed.contains('0').then(|| Box::new(Finder::new(&zeroed).into_owned()));
-                self.phrases.push(Phrase {
-                    finder: Finder::new(text).into_owned(),
-                    zeroed,
-                    triggers: Vec::new(),
-                });
+                let (finder, digits) = (Finder::new(text).into_owned(), PhraseDigits::of(text.as_bytes()));
+                self.phrases.push(Phrase { finder, digits, triggers: Vec::new() });
                 self.phrases.len() as PhraseId - 1
             })
         };

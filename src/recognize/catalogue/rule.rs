@@ -5,6 +5,7 @@ use regex::bytes::Regex;
 use serde::Deserialize;
 
 use super::{CauseIndex, Mark};
+use crate::recognize::digits::PhraseDigits;
 use crate::recognize::phrases::PhraseId;
 use crate::recognize::{Hash, Severity, Weight};
 
@@ -21,8 +22,7 @@ pub enum Scope {
 #[derive(Debug)]
 pub struct Phrase {
     pub finder: Finder<'static>,
-    /// Set if it has digits: it with each of them made a zero.
-    pub zeroed: Option<Box<Finder<'static>>>,
+    pub digits: Option<Box<PhraseDigits>>,
     /// The rules that this phrase's presence in the index calls up. Empty if it is not indexed.
     pub triggers: Vec<usize>,
 }
