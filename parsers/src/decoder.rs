@@ -1,12 +1,10 @@
 //! From the bytes of one source to its events: lines, then wrappers, then entries.
 
-use memchr::memchr;
-
 use crate::entries::{Entries, Envelope, Held};
 use crate::lines::{Lines, Place};
 use crate::pieces::Pieces;
 use crate::wrapper::{self, Layer};
-use crate::{Event, Stamp, ansi, without_indent};
+use crate::{Event, Stamp, tidy, without_indent};
 
 /// Wrappers beyond this many are left on the line.
 const MAX_WRAPPERS: usize = 6;
@@ -78,8 +76,8 @@ impl Assembler {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         let envelope = Envelope { place, ..Envelope::default() };
-        if place.may_be_coloured {
-            self.uncolour(line, &envelope, 0, emit);
+        if place.may_be_untidy {
+            self.tidy(line, &envelope, 0, emit);
         } else if wrapper::is_bare_klog(line) {
             self.entries.add(line, &envelope, emit);
         } else {
@@ -92,18 +90,18 @@ impl Assembler {
     }
 
     #[inline]
-    fn uncolour(
+    fn tidy(
         &mut self,
         line: &[u8],
         envelope: &Envelope<'_>,
         depth: usize,
         emit: &mut impl FnMut(&Event<'_>),
     ) {
-        if memchr(ansi::ESCAPE, line).is_none() {
+        if !tidy::may_be_needed(line) {
             return self.unwrap(line, envelope, depth, emit);
         }
         self.with_buffer(|this, buffer| {
-            ansi::strip(line, buffer);
+            tidy::copy(line, buffer);
             this.unwrap(buffer, envelope, depth, emit);
         });
     }
@@ -120,12 +118,12 @@ impl Assembler {
         self.with_buffer(|this, buffer| {
             let content = layer.content.decode(buffer);
             if is_whole {
-                return this.uncolour(content, &envelope, depth + 1, emit);
+                return this.tidy(content, &envelope, depth + 1, emit);
             }
             let position = this.pieces.add(content, &envelope);
             if !layer.partial {
                 let line = this.pieces.0.remove(position);
-                this.uncolour(&line.text, &line.envelope(), depth + 1, emit);
+                this.tidy(&line.text, &line.envelope(), depth + 1, emit);
             }
         });
     }
@@ -143,7 +141,7 @@ impl Assembler {
     fn end_while(&mut self, due: impl Fn(&Held, usize) -> bool, emit: &mut impl FnMut(&Event<'_>)) {
         while self.pieces.0.first().is_some_and(|oldest| due(oldest, self.pieces.0.len())) {
             let line = self.pieces.0.remove(0);
-            self.uncolour(&line.text, &line.envelope(), MAX_WRAPPERS, emit);
+            self.tidy(&line.text, &line.envelope(), MAX_WRAPPERS, emit);
         }
         while self.entries.held().next().is_some_and(|oldest| due(oldest, self.entries.held().len())) {
             self.entries.close(0, emit);

@@ -16,7 +16,6 @@
 
 #![warn(missing_docs)]
 
-mod ansi;
 mod body;
 mod decoder;
 mod entries;
@@ -30,6 +29,7 @@ mod pieces;
 mod severity;
 mod stamp;
 mod text;
+mod tidy;
 mod wrapper;
 
 pub use body::{Body, Gist};

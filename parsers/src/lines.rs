@@ -1,8 +1,8 @@
 //! Cuts bytes into lines, wherever the reads were cut.
 
-use memchr::memchr2_iter;
+use memchr::memchr3_iter;
 
-use crate::ansi::ESCAPE;
+use crate::tidy::{ESCAPE, NO_BREAK};
 use crate::{MAX_ENTRY_BYTES, append_up_to_limit};
 
 /// Where a line is in the input.
@@ -11,8 +11,8 @@ pub(crate) struct Place {
     pub(crate) offset: u64,
     pub(crate) number: u64,
     pub(crate) cut: bool,
-    /// False only if it is known to hold no escape code.
-    pub(crate) may_be_coloured: bool,
+    /// False only if it is known to need no tidying.
+    pub(crate) may_be_untidy: bool,
 }
 
 /// Whole lines are lent straight from the input. Only one that straddles two reads is copied.
@@ -30,17 +30,17 @@ pub(crate) struct Lines {
 impl Lines {
     #[inline]
     pub(crate) fn feed(&mut self, bytes: &[u8], mut on_line: impl FnMut(&[u8], Place)) {
-        let (mut start, mut has_escape) = (0, false);
-        for newline in memchr2_iter(b'\n', ESCAPE, bytes) {
-            if bytes[newline] == ESCAPE {
-                has_escape = true;
+        let (mut start, mut is_suspect) = (0, false);
+        for newline in memchr3_iter(b'\n', ESCAPE, NO_BREAK, bytes) {
+            if bytes[newline] != b'\n' {
+                is_suspect = true;
                 continue;
             }
-            let may_be_coloured = std::mem::take(&mut has_escape);
+            let may_be_untidy = std::mem::take(&mut is_suspect);
             let line = &bytes[start..newline];
             start = newline + 1;
             if self.carry.is_empty() && line.len() <= MAX_ENTRY_BYTES {
-                on_line(without_hole(line), Place { may_be_coloured, ..self.next_place(false) });
+                on_line(without_hole(line), Place { may_be_untidy, ..self.next_place(false) });
             } else {
                 self.carry(line);
                 self.finish(&mut on_line);
@@ -61,7 +61,7 @@ impl Lines {
 
     fn next_place(&mut self, cut: bool) -> Place {
         self.count += 1;
-        Place { offset: self.line_offset, number: self.count, cut, may_be_coloured: true }
+        Place { offset: self.line_offset, number: self.count, cut, may_be_untidy: true }
     }
 
     fn carry(&mut self, part: &[u8]) {

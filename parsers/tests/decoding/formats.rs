@@ -9,6 +9,7 @@ fn every_format_gives_its_severity_source_and_message() {
         ("F20260307 09:15:02.004211 139872013547264 a.go:9] gave up", "klog", Fatal, true),
         ("ERROR: logging before flag.Parse: I0307 09:15:02.004211 1 a.go:9] gave up", "klog", Info, true),
         (r#"E0307 09:15:02.004211 1 a.go:9] gc "msg"="gave up" "tries"=3"#, "klog", Error, true),
+        ("E0307\u{a0}09:15:02.004211 \u{a0} 1 a.go:9] gave\u{a0}up", "klog", Error, true),
         ("15:02.004211 1 a.go:9] gave up", "klog", Unknown, true),
         (r#"{"ts":1772874902000.0,"caller":"x/a.go:9","msg":"gave up","v":0,"err":"e"}"#, "json", Info, true),
         (r#"{"ts":1772874902000.0,"caller":"x/a.go:9","msg":"gave up","level":"high"}"#, "json", Error, true),
