@@ -33,7 +33,7 @@ impl Engine {
                 if storm.tally.note_denial(sighting, cause) {
                     self.state.refusals.note_denial(sighting, cause);
                 }
-                storm.pages |=
+                storm.pages =
                     storm.critical_run().is_some_and(|(first, last)| last - first >= storm.page_after);
                 if was != (storm.weight(), storm.pages) {
                     let id = storm.id;

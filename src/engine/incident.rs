@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::relation::Relations;
+use super::report::StormKind;
 use super::storm::Storm;
 use crate::recognize::{Hash, Level, Weight};
 use crate::time::{Span, Time};
@@ -12,6 +13,9 @@ use crate::time::{Span, Time};
 const MAX_ENDED_STORMS: usize = 16;
 /// Symptoms may trail on for this long after their cause. What lasts longer is a fault of its own.
 const TRAIL: Span = Span::minutes(2);
+
+/// A page is taken back once nothing has stopped the control plane for this long, whatever else goes on.
+const PAGE_LAPSES_AFTER: Span = Span::minutes(5);
 
 pub type Storms = HashMap<Hash, Box<Storm>>;
 
@@ -99,14 +103,21 @@ impl Incident {
     }
 
     pub fn update_level(&mut self, storms: &Storms, max_gap: Span) {
-        let is_critical = self.level == Level::Critical || self.has_been_out_long(storms, max_gap);
-        let level = self.members(storms).filter_map(Storm::level).max().unwrap_or(self.level);
+        let faults = self.faults(storms);
+        let since = faults.clone().map(|storm| storm.last_seen - PAGE_LAPSES_AFTER).max().unwrap_or_default();
+        let is_still_out = faults.clone().filter_map(Storm::critical_run).any(|(_, last)| last > since);
+        let is_critical = (self.level == Level::Critical && is_still_out)
+            || faults
+                .clone()
+                .any(|storm| storm.kind == StormKind::CrashLoop && storm.pages && storm.end() > since)
+            || self.has_been_out_long(storms, max_gap, since);
+        let level = faults.filter_map(Storm::level).max().unwrap_or(self.level);
         self.level = if is_critical { Level::Critical } else { level };
         self.highest_level = self.highest_level.max(self.level);
     }
 
     /// An outage can change its wording on the way, so that no one storm lasts long enough to page.
-    fn has_been_out_long(&self, storms: &Storms, max_gap: Span) -> bool {
+    fn has_been_out_long(&self, storms: &Storms, max_gap: Span, since: Time) -> bool {
         let mut runs: Vec<_> = self
             .members(storms)
             .filter_map(|storm| Some((storm.critical_run()?, storm.page_after)))
@@ -120,7 +131,7 @@ impl Incident {
                 }
                 _ => ((first, last), needed),
             });
-            last - first >= needed
+            last - first >= needed && last > since
         })
     }
 

@@ -25,9 +25,9 @@ impl<'a> Relations<'a> {
             return false;
         }
         if self.is_same_fault(member, other) {
-            return !(is_chronic(member, other) && other.weight() == Weight::Critical);
+            return !(self.is_chronic(member, other) && other.weight() == Weight::Critical);
         }
-        let is_timely = member.started_at <= other.started_at + ROOT_DELAY && !is_chronic(member, other);
+        let is_timely = member.started_at <= other.started_at + ROOT_DELAY && !self.is_chronic(member, other);
         is_timely
             && if other.cause().is_some() {
                 self.explains(member, other)
@@ -60,6 +60,13 @@ impl<'a> Relations<'a> {
         {
             return false;
         }
+        // What stops the control plane shows in the control plane's own logs.
+        if root.weight() < symptom.weight()
+            && root.component != symptom.component
+            && !self.0.is_control_plane(&root.component)
+        {
+            return false;
+        }
         let is_own_symptom = root.component == symptom.component
             && effect.reach == Reach::Symptom
             && (cause.reach != Reach::Symptom || symptom_order(cause) > symptom_order(effect));
@@ -87,8 +94,16 @@ impl<'a> Relations<'a> {
     /// Evidence is weak, so it stands in as the root only of what its cause explains directly.
     pub fn names_cause_of(self, evidence: &Storm, root: &Storm) -> bool {
         let explains = |cause: &Cause| cause.explains.iter().any(|effect| Some(&**effect) == root.cause());
-        !is_chronic(evidence, root)
+        !self.is_chronic(evidence, root)
             && self.cause(evidence).is_some_and(|cause| cause.reach == Reach::ControlPlane && explains(cause))
+    }
+
+    /// An outage is put down to a lesser storm only if the two began together, unless that one builds up.
+    fn is_chronic(self, storm: &Storm, newcomer: &Storm) -> bool {
+        let builds_up = self.cause(storm).is_some_and(|cause| cause.builds_up)
+            && self.0.is_control_plane(&storm.component);
+        let limit = if newcomer.weight() == Weight::Critical { ROOT_DELAY } else { CHRONIC_AFTER };
+        storm.weight() < Weight::Critical && !builds_up && newcomer.started_at - storm.started_at > limit
     }
 
     /// Of two storms that nothing explains, the higher makes the better root.
@@ -102,8 +117,4 @@ impl<'a> Relations<'a> {
 /// them the other way round, by how telling their wording is.
 fn symptom_order(cause: &Cause) -> impl Ord + use<> {
     std::cmp::Reverse(cause.rank)
-}
-
-fn is_chronic(storm: &Storm, newcomer: &Storm) -> bool {
-    storm.weight() < Weight::Critical && newcomer.started_at - storm.started_at > CHRONIC_AFTER
 }

@@ -209,12 +209,11 @@ impl Storm {
         }
     }
 
-    /// What it asks of a person now. Evidence asks nothing.
+    /// What it asks of a person now, short of a page: that is for its incident to decide.
     pub fn level(&self) -> Option<Level> {
         let has_faded = self.cause().is_none() && self.last_seen - self.started_at >= UNKNOWN_FADES_AFTER;
         match self.weight() {
             Weight::None | Weight::Evidence => None,
-            _ if self.pages => Some(Level::Critical),
             Weight::Warning | Weight::Critical if !has_faded => Some(Level::Warning),
             _ => Some(Level::Info),
         }

@@ -4,7 +4,7 @@ use klogwatch_parsers::{Body, Event, Format};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{CauseIndex, Mark, Rule, Scope};
-use super::digits::DigitQuestions;
+use super::digits::{DigitQuestions, occurrences};
 use super::phrases::PhraseId;
 use super::wording::wording;
 use super::{Catalogue, Component, Hash, Level, Severity};
@@ -149,6 +149,7 @@ impl Classifier {
             if let Some(digits) = &phrase.digits {
                 questions.opaque |= rule.within != Scope::Entry;
                 questions.note(id, digits, text, body.text);
+                return occurrences(&phrase.finder, text).next().is_some();
             }
             phrase.finder.find(text).is_some()
         };

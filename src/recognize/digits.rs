@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use super::Catalogue;
 use super::phrases::PhraseId;
 
-const MAX_PROBES: usize = 48;
+const MAX_PROBES: usize = 96;
 
 /// Makes every digit a zero.
 #[inline]
@@ -73,6 +73,8 @@ pub struct DigitQuestions {
     pub opaque: bool,
     /// The wording with every digit a zero. Empty until it is needed.
     zeroed: Vec<u8>,
+    /// Where each digit is, in the wording and in the logged text.
+    places: Vec<(u16, u16)>,
 }
 
 impl DigitQuestions {
@@ -90,20 +92,31 @@ impl DigitQuestions {
         if self.zeroed.is_empty() {
             self.zeroed.extend_from_slice(wording);
             zero_digits(&mut self.zeroed);
+            self.places.clear();
+            self.places.extend(places_of_digits(wording).zip(places_of_digits(logged)));
         }
-        let mut from = 0;
-        while let Some(at) = digits.zeroed.find(&self.zeroed[from..]).map(|found| from + found) {
-            let offset = offset_of_digit(logged, digits_of(&wording[..at]).count());
-            let Some(offset) = offset.filter(|_| self.probes.len() < MAX_PROBES) else {
+        for at in occurrences(&digits.zeroed, &self.zeroed) {
+            let place = self.places.get(self.places.partition_point(|&(place, _)| usize::from(place) < at));
+            let Some(&(_, offset)) = place.filter(|_| self.probes.len() < MAX_PROBES) else {
                 self.opaque = true;
                 return;
             };
             self.probes.push(Probe { phrase, offset, is_there: digits.start(&wording[at..]) });
-            from = at + 1;
         }
     }
 }
 
-fn offset_of_digit(text: &[u8], skipped: usize) -> Option<u16> {
-    (0..=u16::MAX).zip(text).filter(|(_, byte)| byte.is_ascii_digit()).nth(skipped).map(|(offset, _)| offset)
+fn places_of_digits(text: &[u8]) -> impl Iterator<Item = u16> {
+    (0..u16::MAX).zip(text).filter(|(_, byte)| byte.is_ascii_digit()).map(|(place, _)| place)
+}
+
+/// Where a phrase is, overlaps included. One that ends in a digit must end its number: `:4001` is
+/// not in `:40012`.
+pub fn occurrences(phrase: &Finder<'_>, text: &[u8]) -> impl Iterator<Item = usize> {
+    let find_from = |from: usize| Some(from + phrase.find(text.get(from..)?)?);
+    let ends_in_digit = phrase.needle().last().is_some_and(u8::is_ascii_digit);
+    let runs_on = move |at: usize| {
+        ends_in_digit && text.get(at + phrase.needle().len()).is_some_and(u8::is_ascii_digit)
+    };
+    std::iter::successors(find_from(0), move |at| find_from(at + 1)).filter(move |&at| !runs_on(at))
 }

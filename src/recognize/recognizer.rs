@@ -18,8 +18,8 @@ use super::mask::Masker;
 use super::wording::wording;
 use super::{Catalogue, Component, Hash, Severity, Verdict};
 
-/// A shape has one slot in each table, and takes it from whichever shape had it.
-const SLOTS: usize = 16384;
+/// A shape has one slot in each table, where it pushes out an older shape.
+const SLOTS: usize = 8192;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Recognized {
@@ -44,8 +44,8 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     zeroed: Vec<u8>,
-    /// By the shape of the whole entry.
-    memos: Vec<Memo>,
+    /// By the shape of the whole entry. A slot holds the last two.
+    memos: Vec<[Memo; 2]>,
     /// The shape of a message and its `err`, and their pattern.
     patterns: Vec<(Hash, Hash)>,
 }
@@ -53,7 +53,7 @@ pub struct Recognizer {
 impl Recognizer {
     pub fn new(catalogue: Arc<Catalogue>) -> Self {
         let (masker, classifier, zeroed) = Default::default();
-        let (memos, patterns) = (vec![Memo::default(); SLOTS], vec![Default::default(); SLOTS]);
+        let (memos, patterns) = (vec![Default::default(); SLOTS], vec![Default::default(); SLOTS]);
         Self { catalogue, masker, classifier, zeroed, memos, patterns }
     }
 
@@ -69,9 +69,9 @@ impl Recognizer {
             return Recognized { pattern: self.pattern(event), ..Recognized::default() };
         }
         let shape = self.shape(event, component);
-        let memo = &self.memos[slot(shape)];
-        if memo.shape == shape
-            && let Some(recognized) = memo.recall(event, &self.catalogue, &mut self.classifier.entry)
+        let memo = self.memos[slot(shape)].iter().find(|memo| memo.shape == shape);
+        if let Some(recognized) =
+            memo.and_then(|memo| memo.recall(event, &self.catalogue, &mut self.classifier.entry))
         {
             return recognized;
         }
@@ -93,7 +93,10 @@ impl Recognizer {
             && !capture.is_some_and(Capture::tells_digits_apart)
             && !has_numeric_escape(event)
         {
-            let memo = &mut self.memos[slot(shape)];
+            let [memo, older] = &mut self.memos[slot(shape)];
+            if memo.shape != shape {
+                std::mem::swap(memo, older);
+            }
             let varying = culprit.filter(|range| entry[range.clone()].iter().any(u8::is_ascii_digit));
             (memo.shape, memo.recognized) = (shape, recognized);
             memo.culprit = varying.map(|range| range.start as u32..range.end as u32);

@@ -7,10 +7,10 @@ use regex::bytes::{Captures, Regex};
 pub const REDACTED: &str = "[redacted]";
 
 /// Names whose value is a secret. A bare `secret` or `key` is not one: those name objects.
-const SECRET_KEY: &str = r"(?i:pass(?:word|wd|phrase)|token|(?:api|access|secret|private|signing|account|encryption)[-_]?key|(?:client|app|aws|shared)[-_]?secret|key-data)";
+const SECRET_KEY: &str = r"(?i:pass(?:word|wd|phrase)|token|(?:api|access|secret|private|signing|account|encryption)[-_]?key|(?:client|app|aws|shared)[-_]?secret|key-data|certificate-key|cookie|(?-i:_SECRET))";
 
 /// In each, the group is the secret. Text may be escaped to any depth, and cut anywhere.
-fn forms() -> [String; 12] {
+fn forms() -> [String; 17] {
     let assign = r#"\\*["']?(?:=|:|: |" ?: ?)"#;
     [
         r"(?s:(-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*KEY-----|$)))".into(),
@@ -19,11 +19,18 @@ fn forms() -> [String; 12] {
         r"((?:ZXlK|LS0tLS1CRUdJTi)[\w+/=-]{16,})".into(),
         r#"(?i:authorization)[\\"':=\[ ]+(?i:bearer|basic|token|negotiate) +([^\s"'\\\]]+)"#.into(),
         r"Bearer +([\w.~+/=-]{12,})".into(),
-        r#"://[^\s/:@"]*:([^\s/"]+)@"#.into(),
-        format!(r#"{SECRET_KEY}{assign}\\*"((?:[^"\\]|\\+[^"\\])+)"#),
-        format!(r#"{SECRET_KEY}(?:=|: ?)'([^']+)"#),
+        r#"://[^\s/:@"]*:([^\s/"]+|[^\s"\d][^\s"]*)@|:([^\s:"]+)@tcp\("#.into(),
+        // A container's environment, as Go and as JSON dump it.
+        format!(r#"(?i:name)\\*"?: ?\\*"?[\w.-]*(?:{SECRET_KEY}|(?i:secret))\w*\\*"?, ?\\*"?(?i:value)\\*"?: ?\\*"?([^"\\,]+)"#),
+        format!(r#"{SECRET_KEY}\\*"?(?::\[| = )\\*"?([^\]"\\\s]+)"#),
+        format!(r"{SECRET_KEY}=<((?:\n *\t[^\n]*)+)"),
+        r#""(?:data|stringData)\\*": ?\{([^}]+)"#.into(),
+        // A line of a key whose first line was another entry.
+        r"^([A-Za-z0-9+/]{60,}={0,2})$".into(),
+        format!(r#"{SECRET_KEY}{assign}(?:"((?:[^"\\]|\\.)+)|\\+"((?:[^"\\]|\\+[^"\\])+))"#),
+        format!(r#"{SECRET_KEY}'?(?:=|: ?)'([^']+)"#),
         // After a colon, `invalid token: expired` is prose. Only an unbroken value with a digit is not.
-        format!(r#"{SECRET_KEY}(?:=([^\s"'\\&,;]+)|: ?([\w+/=.-]{{6,}}\d[\w+/=.-]*))|(?i:password): ?([^\s"\\]+)"#),
+        format!(r#"{SECRET_KEY}(?:=([^\s"'\\&,;]+)|: ?([\w+/=.-]{{6,}}\d[\w+/=.-]*))|(?:\b(?i:password)|_(?i:password)|Password): ?([^\s"\\]+)"#),
         format!(r"--[\w-]*{SECRET_KEY} ([^\s\\-][^\s\\]*)"),
         // Bootstrap and k3s tokens, cloud and GitHub keys, signed URLs, Slack hooks, a Secret's bytes.
         r"\b([a-z0-9]{6}\.[a-z0-9]{16}\b|K10[0-9a-f]{40,}::[^\s\x22\\]+|(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{30,}|xox[a-z]-[\w-]+|sha256~[\w-]{20,})".into(),
@@ -71,6 +78,16 @@ mod tests {
             (r#"err="bad {\"client_secret\":\""#, "two words", r#"\"}""#),
             (r#"BearerToken:""#, "swordfish", r#"", Impersonate"#),
             ("password: ", "swordfish", "\n"),
+            ("password = ", "swordfish", "\n"),
+            ("{'password': '", "swordfish", "'}"),
+            ("password=\"", r#"sword\"fish"#, "\" n=1"),
+            ("password=<", "\n\tsword\n\tfish", "\n >"),
+            ("JWT_SECRET=", "swordfish", ""),
+            ("EnvVar{Name:DB_PASSWORD,Value:", "swordfish", ",ValueFrom:nil}"),
+            (r#"{"name":"API_TOKEN","value":""#, "swordfish", r#""}"#),
+            ("map[X-Auth-Token:[", "swordfish", "]]"),
+            ("dial root:", "swordfish", "@tcp(db:3306)"),
+            (r#"{"kind":"Secret","data":{"#, r#""pw":"aGk=""#, "}}"),
             ("GET /x?access_token=", "abc", "&y=1"),
             ("join with ", "abc123.0123456789abcdef", " failed"),
             ("key ", "-----BEGIN RSA PRIVATE KEY-----\nMIIE and cut", ""),
@@ -86,6 +103,8 @@ mod tests {
     fn what_an_operator_needs_to_read_stays() {
         for text in [
             r#"secret "metrics-tls" not found" secret="shop/tls" key="shop/web""#,
+            r#"User "system:serviceaccount:onepassword:connect" cannot"#,
+            "Get https://cp:6443/api/v1/users/bo@example.com",
             "[invalid bearer token, service account token has expired]",
             "failed to fetch token: Post https://10.0.0.1:6443/api/v1/serviceaccounts/default/token: refused",
             "open /var/run/secrets/kubernetes.io/serviceaccount/token: no such file or directory",

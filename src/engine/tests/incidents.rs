@@ -18,7 +18,7 @@ fn a_later_root_takes_over_its_symptom_s_incident() {
     let [incident] = &report.incidents[..] else { panic!("{report:?}") };
     assert_eq!((incident.cause.as_deref(), &*incident.component), (Some("etcd-unavailable"), API));
     assert_eq!((incident.id, incident.detected_at, incident.storms.len()), (first_guess.id, at(20.0), 3));
-    assert_eq!(&*incident.summary, "kube-apiserver cannot reach etcd at 10.0.0.1:2379");
+    assert_eq!(&*incident.summary, "kube-apiserver cannot reach etcd at 127.0.0.1:2379");
 }
 
 #[test]
@@ -92,4 +92,21 @@ fn a_first_alert_waits_a_moment_for_a_better_cause_that_is_in_sight() {
         engine.announced().len()
     });
     assert_eq!(announced, [0, 0, 1]);
+}
+
+#[test]
+fn lesser_noise_is_not_taken_for_the_root_of_an_outage() {
+    let outage = || timeline().every(2.0, 100..160, SCHEDULER, REFUSED);
+    let typo = outage().every(3.0, 90..160, "kubelet", "E lookup regisrty.example: no such host");
+    assert_eq!(causes(&typo.run_to(160)), ["dns-failure", "apiserver-unreachable"]);
+    let stale_client =
+        outage().every(3.0, 0..160, API, "I http: TLS handshake error from 10.0.0.9:5: tls: bad certificate");
+    assert_eq!(causes(&stale_client.run_to(160)), ["certificate-untrusted", "apiserver-unreachable"]);
+}
+
+#[test]
+fn a_disk_that_has_long_been_filling_is_the_root_when_etcd_dies() {
+    let filling =
+        timeline().every(5.0, 0..900, "etcd", "W write /var/lib/etcd/snap: no space left on device");
+    assert_eq!(causes(&filling.every(2.0, 900..960, API, ETCD_REFUSED).run_to(960)), ["disk-full"]);
 }

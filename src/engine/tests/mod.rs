@@ -21,7 +21,7 @@ const UNKNOWN: &str = "E widget is out of tune";
 const REFUSED: &str =
     r#"E Get "https://10.0.0.1:6443/api/v1/nodes": dial tcp 10.0.0.1:6443: connect: connection refused"#;
 const ETCD_REFUSED: &str =
-    "W grpc: addrConn.createTransport failed: dial tcp 10.0.0.1:2379: connect: connection refused";
+    "W grpc: addrConn.createTransport failed: dial tcp 127.0.0.1:2379: connect: connection refused";
 const WEBHOOK: &str = r#"W failed calling webhook "a.example.com": context deadline exceeded"#;
 const NO_CA: &str = r#"E "command failed" err="open /etc/kubernetes/pki/ca.crt: no such file or directory""#;
 const LOST_LEASE: &str = "F leaderelection lost";

@@ -73,3 +73,20 @@ fn one_workload_s_trouble_is_only_reported() {
         Level::Info
     );
 }
+
+#[test]
+fn one_remote_etcd_member_or_an_operator_s_own_trouble_does_not_page() {
+    let remote_member = ETCD_REFUSED.replace("127.0.0.1", "10.0.0.2");
+    assert_eq!(level(timeline().every(2.0, 0..300, API, &remote_member)), Level::Warning);
+    assert_eq!(level(timeline().every(2.0, 0..300, "shop-operator", REFUSED)), Level::Warning);
+}
+
+#[test]
+fn a_page_is_taken_back_when_only_lesser_signs_go_on() {
+    let outage = timeline().every(2.0, 0..120, API, "E etcdserver: request timed out");
+    let incident = outage.every(10.0, 0..900, "etcd", "W slow fdatasync").run_to(900).incidents.remove(0);
+    assert_eq!(
+        (incident.severity, incident.current_severity, incident.ended_at),
+        (Level::Critical, Level::Warning, None)
+    );
+}

@@ -180,6 +180,7 @@ impl Merged {
             rank: written.rank.unwrap_or(DEFAULT_RANK),
             reach: written.reach.unwrap_or_default(),
             blocks: written.blocks.unwrap_or(false),
+            builds_up: written.builds_up.unwrap_or(false),
             explains: shared(&written.explains),
             checks: shared(&written.checks),
             silenced: id == BENIGN || self.silenced_causes.iter().any(|silenced| silenced.value == id),
@@ -231,6 +232,7 @@ fn overlay(base: &mut schema::Cause, top: schema::Cause) {
         rank,
         reach,
         blocks,
+        builds_up,
         explains,
         checks
     );

@@ -84,6 +84,8 @@ pub struct Cause {
     pub reach: Reach,
     /// Logged by a control-plane component, it can be why that component is out.
     pub blocks: bool,
+    /// It can be logged for hours before it brings a component down.
+    pub builds_up: bool,
     pub explains: Vec<Arc<str>>,
     pub checks: Vec<Arc<str>>,
     /// Counted and reported, but never a storm.

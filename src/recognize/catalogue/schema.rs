@@ -38,6 +38,7 @@ pub struct Cause {
     pub rank: Option<u8>,
     pub reach: Option<Reach>,
     pub blocks: Option<bool>,
+    pub builds_up: Option<bool>,
     pub explains: Option<Vec<String>>,
     pub checks: Option<Vec<String>>,
     #[serde(default)]
