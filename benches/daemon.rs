@@ -2,7 +2,6 @@
 //!
 //! mtail only matches the header and counts. Costs are CPU time, as the scheduler accounts it.
 
-#[expect(dead_code, reason = "the wrapped forms are for the other benchmark")]
 mod workload;
 
 use std::fs::{self, File};

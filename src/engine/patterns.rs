@@ -46,7 +46,10 @@ impl Patterns {
         let cause = record.verdict.cause.map(|index| catalogue.cause(index));
         let key = record.pattern.mix(sighting.component.key.0).mix(record.severity as u64);
         let key = key.mix(cause.map_or(0, |cause| cause.key.0));
-        let row = self.rows.entry(key).or_insert_with(|| Row::new(sighting, cause, catalogue));
+        let row = match self.rows.get_mut(&key) {
+            Some(row) => row,
+            None => self.rows.entry(key).or_insert(Row::new(sighting, cause, catalogue)),
+        };
         row.count = row.count.saturating_add(1);
         row.count_in_process += 1;
         if let Some(time) = time {

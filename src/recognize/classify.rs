@@ -66,6 +66,9 @@ impl Classifier {
     /// Whether any rule could match. It must be asked before `classify`.
     #[inline]
     pub fn look(&mut self, catalogue: &Catalogue, event: &Event<'_>) -> bool {
+        if catalogue.leaves_unsearched(event) {
+            return false;
+        }
         let found = self.found.get_or_insert_default();
         catalogue.index.find(event.body.text, found);
         !found.is_empty() || catalogue.unindexed_severities.contains(&event.severity)
@@ -91,7 +94,11 @@ impl Classifier {
     pub fn classify_without_index(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
         wording(subject.event.body, &mut self.entry);
         self.found = None;
-        self.judge(catalogue, subject, catalogue.rules.iter())
+        self.judge(
+            catalogue,
+            subject,
+            catalogue.rules.iter().filter(|_| !catalogue.leaves_unsearched(subject.event)),
+        )
     }
 
     fn judge<'r>(

@@ -44,7 +44,7 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     zeroed: Vec<u8>,
-    /// By the shape of the whole entry. A slot holds the last two.
+    /// By the shape of the whole entry. A slot holds the two that were used last.
     memos: Vec<[Memo; 2]>,
     /// The shape of a message and its `err`, and their pattern.
     patterns: Vec<(Hash, Hash)>,
@@ -69,11 +69,17 @@ impl Recognizer {
             return Recognized { pattern: self.pattern(event), ..Recognized::default() };
         }
         let shape = self.shape(event, component);
-        let memo = self.memos[slot(shape)].iter().find(|memo| memo.shape == shape);
-        if let Some(recognized) =
-            memo.and_then(|memo| memo.recall(event, &self.catalogue, &mut self.classifier.entry))
-        {
-            return recognized;
+        let memos = &mut self.memos[slot(shape)];
+        for age in 0..memos.len() {
+            if memos[age].shape == shape
+                && let Some(recognized) =
+                    memos[age].recall(event, &self.catalogue, &mut self.classifier.entry)
+            {
+                if age > 0 {
+                    memos.swap(0, age);
+                }
+                return recognized;
+            }
         }
         if !is_note {
             self.classifier.look(&self.catalogue, event);
@@ -94,9 +100,7 @@ impl Recognizer {
             && !has_numeric_escape(event)
         {
             let [memo, older] = &mut self.memos[slot(shape)];
-            if memo.shape != shape {
-                std::mem::swap(memo, older);
-            }
+            std::mem::swap(memo, older);
             let varying = culprit.filter(|range| entry[range.clone()].iter().any(u8::is_ascii_digit));
             (memo.shape, memo.recognized) = (shape, recognized);
             memo.culprit = varying.map(|range| range.start as u32..range.end as u32);

@@ -44,6 +44,7 @@ struct Merged {
     control_plane: BTreeMap<String, Placed<Vec<String>>>,
     silenced_causes: Vec<Placed<String>>,
     silenced_patterns: HashSet<Hash>,
+    unsearched_sources: Vec<String>,
     causes: Vec<Placed<schema::Cause>>,
     markers: Vec<Placed<schema::Rule>>,
 }
@@ -85,7 +86,7 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     };
     let severities = [Severity::Unknown, Severity::Info, Severity::Warning, Severity::Error, Severity::Fatal];
     let unindexed_severities = severities.into_iter().filter(is_tried_at).collect();
-    let Merged { silenced_patterns, captures, .. } = merged;
+    let Merged { silenced_patterns, unsearched_sources, captures, .. } = merged;
     Ok(Catalogue {
         causes,
         rules,
@@ -93,6 +94,7 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
         index,
         unindexed_rules,
         unindexed_severities,
+        unsearched_sources,
         silenced_patterns,
         captures,
         control_plane,
@@ -133,6 +135,7 @@ impl Merged {
         self.silenced_causes
             .extend(file.silence.causes.into_iter().map(|value| Placed { place: place(), value }));
         self.silenced_patterns.extend(file.silence.patterns);
+        self.unsearched_sources.extend(file.silence.note_sources);
         self.markers.extend(file.marker.into_iter().map(|value| Placed { place: place(), value }));
         for cause in file.cause {
             let place = format!("{}: cause {}", at(cause.id.span().start), cause.id.get_ref());

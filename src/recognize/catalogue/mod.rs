@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use klogwatch_parsers::{Event, Source};
 use serde::{Deserialize, Serialize};
 
 pub use compile::CatalogueError;
@@ -117,6 +118,7 @@ pub struct Catalogue {
     /// The severities that any of those rules applies to.
     pub(super) unindexed_severities: Vec<Severity>,
     pub(super) silenced_patterns: HashSet<Hash>,
+    unsearched_sources: Vec<String>,
     captures: BTreeMap<String, Capture>,
     /// The control plane's components, each with what others log when it is out.
     control_plane: Vec<(glob::Pattern, Vec<String>)>,
@@ -139,6 +141,14 @@ impl Catalogue {
 
     pub fn find(&self, id: &str) -> Option<&Cause> {
         self.causes.iter().find(|cause| &*cause.id == id)
+    }
+
+    /// Whether this is a note from a source file whose notes never have a cause.
+    #[inline]
+    pub(super) fn leaves_unsearched(&self, event: &Event<'_>) -> bool {
+        let is_listed =
+            |source: Source<'_>| self.unsearched_sources.iter().any(|file| file.as_bytes() == source.file);
+        event.severity == Severity::Info && event.source.is_some_and(is_listed)
     }
 
     pub fn is_control_plane(&self, component: &str) -> bool {

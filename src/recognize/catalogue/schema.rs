@@ -23,6 +23,7 @@ pub struct File {
 pub struct Silence {
     pub causes: Vec<String>,
     pub patterns: Vec<Hash>,
+    pub note_sources: Vec<String>,
 }
 
 /// Every key but the id is optional, so that a user can override a single one.
