@@ -1,6 +1,7 @@
 //! The daemon beside Debian's mtail, and at rest: `cargo bench --bench daemon`.
 //!
 //! mtail only matches the header and counts. Costs are CPU time, as the scheduler accounts it.
+//! `KLOGWATCH` names another binary to measure.
 
 mod workload;
 
@@ -43,8 +44,8 @@ impl Daemon {
         let (address, glob) = (format!("127.0.0.1:{port}"), home.path().join("*.log"));
         (0..files).try_for_each(|number| fs::write(home.path().join(format!("kube-{number}.log")), ""))?;
         fs::write(home.path().join("klog.mtail"), MTAIL_PROGRAM)?;
-        let mut command =
-            Command::new(if subject == Subject::Mtail { "mtail" } else { env!("CARGO_BIN_EXE_klogwatch") });
+        let ours = std::env::var("KLOGWATCH").unwrap_or(env!("CARGO_BIN_EXE_klogwatch").to_owned());
+        let mut command = Command::new(if subject == Subject::Mtail { "mtail" } else { &ours });
         match subject {
             Subject::Klogwatch => {
                 command.args(["run", "--listen", &address, "--state-dir"]).arg(home.path().join("state"))
@@ -66,8 +67,8 @@ impl Daemon {
             .stderr(Stdio::null())
             .spawn()
             .with_context(|| format!("cannot start {subject:?}"))?;
-        // mtail has no sign that its files are open, and klogwatch polls for its first two seconds.
-        sleep(Duration::from_secs(3));
+        // mtail has no sign that its files are open.
+        sleep(Duration::from_secs(1));
         Ok(Self { process, home, address })
     }
 
@@ -139,27 +140,31 @@ fn follow(subject: Subject, workload: &Workload) -> Result<(f64, f64)> {
     Ok((workload.lines as f64 / seconds, daemon.peak_mib()?))
 }
 
-fn compare(mix: Mix) -> Result<()> {
-    let mut workload = workload::make(mix, Form::Klog, LINES)?;
+/// Lines for each CPU-second, in the median run.
+fn measure(subject: Subject, mix: Mix, form: Form) -> Result<f64> {
+    let mut workload = workload::make(mix, form, LINES)?;
     workload.text.extend(ERROR.bytes());
     workload.errors += 1;
-    let median = |subject| -> Result<(f64, f64)> {
-        let mut runs = (0..RUNS).map(|_| follow(subject, &workload)).collect::<Result<Vec<_>>>()?;
-        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        println!(
-            "{mix:?}, {subject:?}: {:.0} lines a CPU-second, peak {:.0} MiB",
-            runs[RUNS / 2].0,
-            runs[RUNS / 2].1
-        );
-        Ok(runs[RUNS / 2])
-    };
-    let ratio = median(Subject::Klogwatch)?.0 / median(Subject::Mtail)?.0;
-    println!("{mix:?}: {ratio:.1} times mtail");
+    let mut runs = (0..RUNS).map(|_| follow(subject, &workload)).collect::<Result<Vec<_>>>()?;
+    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (rate, peak) = runs[RUNS / 2];
+    println!("{mix:?}, {form:?}, {subject:?}: {rate:.0} lines a CPU-second, peak {peak:.0} MiB");
+    Ok(rate)
+}
+
+fn compare(mix: Mix) -> Result<()> {
+    let plain = measure(Subject::Klogwatch, mix, Form::Klog)?;
+    println!("  klogwatch is {:.1} times as fast", plain / measure(Subject::Mtail, mix, Form::Klog)?);
+    for form in [Form::Cri, Form::Json] {
+        println!("  {:.2} times the cost of plain klog", plain / measure(Subject::Klogwatch, mix, form)?);
+    }
     Ok(())
 }
 
 fn at_rest() -> Result<()> {
     let (daemon, period) = (Daemon::start(Subject::Klogwatch, 100)?, Duration::from_secs(15));
+    // It polls for its first two seconds.
+    sleep(Duration::from_secs(2));
     let (seconds, _) = daemon.usage_during(|| {
         sleep(period);
         Ok(())

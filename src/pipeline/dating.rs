@@ -98,6 +98,8 @@ impl Dating {
     }
 
     fn retime(&mut self, jump: Jump, time: Time, records: &mut [Record]) {
+        // After the clock has stepped back, the line before can be in the future.
+        let time = self.anchor.map_or(time, |anchor| time.min(anchor.now));
         let wild = jump.record.and_then(|first| records.get_mut(first..)).unwrap_or_default();
         wild.iter_mut().for_each(|record| record.time = Some(time));
         self.previous = Some(time);

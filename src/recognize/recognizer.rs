@@ -20,6 +20,7 @@ use super::{Catalogue, Component, Hash, Severity, Verdict};
 
 /// A shape has one slot in each table, where it pushes out an older shape.
 const SLOTS: usize = 8192;
+const SHORT_MESSAGE_BYTES: usize = 96;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Recognized {
@@ -112,15 +113,18 @@ impl Recognizer {
     #[inline]
     fn pattern(&mut self, event: &Event<'_>) -> Hash {
         let (gist, file) = (event.body.gist(), source_file(event));
-        self.zeroed.clear();
-        self.zeroed.extend_from_slice(gist.message.raw());
-        if let Some(err) = gist.err {
-            self.zeroed.extend_from_slice(err.raw());
+        // A short quoted message is nearly always a constant, so it is not worth copying to zero its digits.
+        let mut text = gist.message.raw();
+        if gist.err.is_some() || text.len() > SHORT_MESSAGE_BYTES || gist.message.is_verbatim() {
+            self.zeroed.clear();
+            self.zeroed.extend_from_slice(text);
+            self.zeroed.extend_from_slice(gist.err.map_or(&[], Text::raw));
+            zero_digits(&mut self.zeroed);
+            text = &self.zeroed;
         }
-        zero_digits(&mut self.zeroed);
         let layout = |text: Text<'_>| (text.raw().len() as u64) << 2 | if text.is_verbatim() { 1 } else { 2 };
         let layout = layout(gist.message) << 32 | gist.err.map_or(0, layout);
-        let shape = Hash::of(&self.zeroed).mix(Hash::of(file).0).mix(layout);
+        let shape = Hash::of(text).mix(Hash::of(file).0).mix(layout);
         let known = &mut self.patterns[slot(shape)];
         if known.0 == shape {
             return known.1;
