@@ -17,9 +17,9 @@ impl Engine {
     pub(super) fn admit(&mut self, id: Hash, now: Time) {
         let Some(storm) = self.state.storms.get(&id) else { return };
         if let Some(level) = storm.level() {
-            let (incident, before) = (Incident::new(storm, level, now), self.state.open_incidents.len());
+            let incident = Incident::new(storm, level, now);
             self.end_incidents(storm.started_at);
-            let before = before.min(self.state.open_incidents.len());
+            let before = self.state.open_incidents.len();
             self.place(incident);
             self.counters.incidents += u64::from(self.state.open_incidents.len() > before);
         }
