@@ -43,9 +43,9 @@ impl Harness {
 
     /// With nothing remembered. Says whether the event has a cause.
     pub fn classify(&mut self, event: &Event<'_>) -> bool {
-        let subject = Subject { event, component: &self.component, pattern: Hash::default() };
-        self.classifier.look(&self.catalogue, event)
-            && self.classifier.classify(&self.catalogue, &subject).cause.is_some()
+        let subject = Subject::of(event, &self.component);
+        self.classifier.look(&self.catalogue, &subject)
+            && self.classifier.classify(&self.catalogue, &subject, Hash::default()).cause.is_some()
     }
 
     /// The whole pipeline. Returns the number of events.
@@ -84,11 +84,12 @@ impl Harness {
         let mut reads = log.chunks(chunk_bytes(1)).map(Some).chain([None]);
         merge(&mut engine, &mut [Batch::default()], |_, batch, _| {
             match reads.next() {
-                Some(Some(bytes)) => lane.feed(bytes, &mut self.recognizer, batch),
-                Some(None) => lane.finish(&mut self.recognizer, batch),
+                Some(Some(bytes)) => lane.feed(bytes, batch),
+                Some(None) => lane.finish(batch),
                 None => return Refill::End,
             }
             lane.seal(batch);
+            self.recognizer.recognize(batch);
             Refill::More
         });
         engine

@@ -36,7 +36,8 @@ impl Time {
     }
 
     pub fn seconds(self) -> i64 {
-        self.0 / MICROS_PER_SECOND
+        // It is never negative, and unsigned division takes fewer steps.
+        (self.0.cast_unsigned() / MICROS_PER_SECOND.cast_unsigned()).cast_signed()
     }
 
     pub fn timestamp(self) -> Timestamp {

@@ -1,6 +1,11 @@
 //! An entry's text, and its message and fields on demand.
 
-use crate::format::{calico, console, json, klog, logfmt};
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use crate::format::{calico, console, klog, logfmt};
+use crate::json::Members;
 use crate::{Format, Text};
 
 /// Everything after the header. Nothing in it is parsed until it is asked for.
@@ -35,12 +40,15 @@ impl<'a> Gist<'a> {
 
     /// For formats whose message is a field like any other.
     pub(crate) fn from_fields(text: &'a [u8], fields: impl Iterator<Item = Field<'a>>) -> Self {
-        let (mut message, mut err) = (None, None);
+        let (mut message, mut err, may_have_err) = (None, None, may_hold_err(text));
         for field in fields {
             if is_message(&field) {
                 message = message.or(Some(field.1));
             } else if is_err(&field) {
                 err = err.or(Some(field.1));
+            }
+            if message.is_some() && (err.is_some() || !may_have_err) {
+                break;
             }
         }
         Self { message: message.unwrap_or(Text::verbatim(text)), err }
@@ -55,6 +63,15 @@ fn is_err((key, value): &Field<'_>) -> bool {
     matches!(*key, b"err" | b"error") && !matches!(value.raw(), b"null" | b"<nil>")
 }
 
+/// Most entries have no `err`, and one search is much cheaper than reading their fields.
+#[inline]
+pub(crate) fn may_hold_err(text: &[u8]) -> bool {
+    // The rarest two letters of the key.
+    static DOUBLE_R: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"rr"));
+    let ends_key = |rest: &[u8]| matches!(rest, [b'=' | b'"', ..] | [b'o', b'r', b'=' | b'"', ..]);
+    DOUBLE_R.find_iter(text).any(|at| ends_key(&text[at + 2..]))
+}
+
 /// Keys that JSON and logfmt use for what klog has in its header.
 fn is_header(field: &Field<'_>) -> bool {
     is_message(field) || matches!(field.0, b"ts" | b"time" | b"level" | b"caller")
@@ -66,7 +83,7 @@ impl<'a> Body<'a> {
     pub fn gist(self) -> Gist<'a> {
         match self.format {
             Format::Klog => klog::gist(self.text),
-            Format::Json => Gist::from_fields(self.text, json::fields(self.text)),
+            Format::Json => Gist::from_fields(self.text, Members::of(self.text)),
             Format::Logfmt => Gist::from_fields(self.text, logfmt::fields(self.text)),
             Format::Console => {
                 let (message, fields) = console::split(self.text);
@@ -84,7 +101,7 @@ impl<'a> Body<'a> {
     pub fn fields(self) -> impl Iterator<Item = (&'a [u8], Text<'a>)> {
         let fields: Box<dyn Iterator<Item = Field<'a>>> = match self.format {
             Format::Klog => Box::new(klog::fields(self.text).filter(|field| field.0 != b"msg")),
-            Format::Json => Box::new(json::fields(self.text).filter(|field| !is_header(field))),
+            Format::Json => Box::new(Members::of(self.text).filter(|field| !is_header(field))),
             Format::Logfmt => Box::new(logfmt::fields(self.text).filter(|field| !is_header(field))),
             Format::Console => Box::new(console::split(self.text).1),
             Format::Calico => Box::new(calico::split(self.text).1),

@@ -43,12 +43,11 @@ impl<'a> Source<'a> {
     /// Reads `file.go:12`.
     #[inline(always)]
     pub(crate) fn in_no_folder(text: &'a [u8]) -> Option<Self> {
-        let colon = text.iter().rposition(|byte| !byte.is_ascii_digit()).filter(|&at| text[at] == b':')?;
-        let digits = Some(&text[colon + 1..]).filter(|digits| (1..=9).contains(&digits.len()))?;
-        Some(Self {
-            file: &text[..colon],
-            line: digits.iter().fold(0, |line, digit| line * 10 + u32::from(digit - b'0')),
-        })
+        let (mut rest, mut line, mut scale) = (text, 0, 1);
+        while let ([before @ .., digit @ b'0'..=b'9'], ..1_000_000_000) = (rest, scale) {
+            (rest, line, scale) = (before, line + scale * u32::from(digit - b'0'), scale * 10);
+        }
+        rest.strip_suffix(b":").filter(|_| scale > 1).map(|file| Self { file, line })
     }
 
     #[inline]

@@ -3,12 +3,8 @@
 //! serde_json refuses what real logs hold (bad UTF-8, Go's `\x1b`, repeated keys) and copies every
 //! string with an escape in it. Nested values are only skipped here.
 
-use nom::Parser;
-use nom::branch::alt;
-use nom::bytes::complete::take_till1;
-use nom::character::complete::{char, multispace0};
-use nom::sequence::{delimited, separated_pair};
-
+use crate::search::first_of;
+use crate::stamp::after;
 use crate::text::quoted;
 use crate::{MAX_DEPTH, Parsed, Text};
 
@@ -32,11 +28,10 @@ impl<'a> Members<'a> {
 impl<'a> Iterator for Members<'a> {
     type Item = (&'a [u8], Text<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let colon = delimited(multispace0, char(':'), multispace0);
-        let (rest, (key, value)) =
-            separated_pair(quoted, colon, value).parse(self.rest.take()?.trim_ascii_start()).ok()?;
+        let (rest, key) = quoted(self.rest.take()?.trim_ascii_start()).ok()?;
+        let (rest, value) = value(after(b':', rest.trim_ascii_start()).ok()?.trim_ascii_start()).ok()?;
         match rest.trim_ascii_start() {
             [b',', rest @ ..] => self.rest = Some(rest),
             [b'}', ..] => self.closed = true,
@@ -46,10 +41,16 @@ impl<'a> Iterator for Members<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn value(input: &[u8]) -> Parsed<'_, Text<'_>> {
-    let scalar = take_till1(|byte| matches!(byte, b',' | b'}' | b' ' | b'"' | b'{' | b'['));
-    alt((quoted, scalar.map(Text::json), bracketed.map(Text::json))).parse(input)
+    if input.starts_with(b"\"") {
+        return quoted(input);
+    }
+    let (rest, json) = match first_of(*b",} \"{[", input).unwrap_or(input.len()) {
+        0 => bracketed(input)?,
+        scalar => (&input[scalar..], &input[..scalar]),
+    };
+    Ok((rest, Text::json(json)))
 }
 
 /// From an opening bracket to its partner, over any strings in between.

@@ -26,6 +26,7 @@ mod lines;
 mod pairs;
 mod paste;
 mod pieces;
+mod search;
 mod severity;
 mod stamp;
 mod text;

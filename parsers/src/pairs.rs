@@ -2,11 +2,10 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::take_while_m_n;
-use nom::character::complete::{char, space0};
-use nom::sequence::delimited;
 
 use crate::json::bracketed;
+use crate::search::first_of;
+use crate::stamp::after;
 use crate::text::quoted;
 use crate::{Parsed, Text, without_indent};
 
@@ -26,9 +25,14 @@ impl<'a> Iterator for Pairs<'a> {
 }
 
 /// klog writes keys raw, so they can hold spaces. klogr once quoted them.
+#[inline]
 pub(crate) fn key(input: &[u8]) -> Parsed<'_, &[u8]> {
-    let raw = take_while_m_n(1, MAX_KEY_BYTES, |byte| !matches!(byte, b'=' | b'"' | b',' | b':' | b'\n'));
-    delimited(space0, alt((raw, quoted.map(Text::raw))), char('=')).parse(input)
+    let input = &input[input.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()..];
+    let (rest, key) = match first_of(*b"=\",:\n", &input[..input.len().min(MAX_KEY_BYTES + 1)]) {
+        Some(end @ 1..) => (&input[end..], &input[..end]),
+        _ => quoted.map(Text::raw).parse(input)?,
+    };
+    Ok((after(b'=', rest)?, key))
 }
 
 /// Whether the text starts with a one-word key.

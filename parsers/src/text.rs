@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use memchr::{memchr, memchr2};
+use memchr::memchr;
 
+use crate::search::first_of;
 use crate::{Parsed, without_indent};
 
 /// A message, key or value, as it stands in the log.
@@ -90,11 +91,11 @@ impl fmt::Display for Text<'_> {
 }
 
 /// A string in double quotes, Go's or JSON's.
-#[inline]
+#[inline(always)]
 pub(crate) fn quoted(input: &[u8]) -> Parsed<'_, Text<'_>> {
     let inside = input.strip_prefix(b"\"").ok_or(nom::Err::Error(()))?;
     let mut at = 0;
-    while let Some(found) = inside.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+    while let Some(found) = inside.get(at..).and_then(|rest| first_of([b'"', b'\\'], rest)) {
         at += found;
         if inside[at] == b'"' {
             return Ok((&inside[at + 1..], Text::escaped(&inside[..at])));

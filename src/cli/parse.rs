@@ -52,7 +52,8 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<ExitCode> {
         let mut reading = replay.open(input, &neighbours, &MemoryBudget::default(), false);
         while reading.has_more() {
             batch.clear();
-            reading.fill(&mut buffer, &mut recognizer, &mut batch);
+            reading.fill(&mut buffer, &mut batch);
+            recognizer.recognize(&mut batch);
             for sighting in batch.sightings() {
                 serde_json::to_writer(&mut out, &Event::of(sighting, &replay.catalogue))?;
                 out.write_all(b"\n")?;

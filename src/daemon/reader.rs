@@ -52,6 +52,7 @@ pub struct Reader {
     tailer: Tailer,
     journals: Vec<Journal>,
     lanes: Lanes,
+    recognizer: Recognizer,
     /// Kept from round to round while there is something to read.
     batches: Vec<Batch>,
     buffer: Vec<u8>,
@@ -65,7 +66,7 @@ pub struct Reader {
 /// A lane for each stream, with when it was last fed.
 struct Lanes {
     each: HashMap<LaneId, (Lane, Span)>,
-    recognizer: Recognizer,
+    catalogue: Arc<Catalogue>,
     budget: MemoryBudget,
 }
 
@@ -84,10 +85,16 @@ impl Reader {
     ) -> Self {
         let recognizer = Recognizer::new(Arc::clone(&catalogue));
         let mut reader = Self {
-            engine: Engine::new(saved.engine, catalogue, settings.storms.clone(), History::RECENT),
+            engine: Engine::new(
+                saved.engine,
+                Arc::clone(&catalogue),
+                settings.storms.clone(),
+                History::RECENT,
+            ),
             tailer: Tailer::new(settings.selection(), saved.files, settings.from_start),
             journals: Vec::new(),
-            lanes: Lanes { each: HashMap::default(), recognizer, budget: MemoryBudget::default() },
+            lanes: Lanes { each: HashMap::default(), catalogue, budget: MemoryBudget::default() },
+            recognizer,
             batches: Vec::new(),
             buffer: Vec::new(),
             last_round: None,
@@ -103,7 +110,8 @@ impl Reader {
         self.tailer.select(settings.selection());
         self.follow_journals(settings, BTreeMap::new());
         self.lanes.each.values_mut().for_each(|(lane, _)| lane.reconfigure(&catalogue));
-        self.lanes.recognizer = Recognizer::new(Arc::clone(&catalogue));
+        self.lanes.catalogue = Arc::clone(&catalogue);
+        self.recognizer = Recognizer::new(Arc::clone(&catalogue));
         self.engine.reconfigure(catalogue, settings.storms.clone());
     }
 
@@ -153,7 +161,7 @@ impl Reader {
             }
         }
 
-        let Self { engine, tailer, journals, lanes, batches, buffer, clock, .. } = self;
+        let Self { engine, tailer, journals, lanes, recognizer, batches, buffer, clock, .. } = self;
         let mut sources: Vec<_> = tailer.ready(now).into_iter().map(Source::File).collect();
         sources.extend(journals.iter_mut().map(Source::Journal));
         batches.resize_with(sources.len(), Batch::default);
@@ -170,6 +178,7 @@ impl Reader {
                 _ => {}
             }
             let is_filled = lanes.fill(&mut sources[index], batch, buffer, limit, &**clock, now);
+            recognizer.recognize(batch);
             last_times[index] = Some(batch.records.last().and_then(|record| record.time));
             read_anything |= is_filled;
             if is_filled { Refill::More } else { Refill::End }
@@ -190,8 +199,9 @@ impl Reader {
         };
         for (lane, _) in self.lanes.each.values_mut().filter(is_due) {
             batch.clear();
-            lane.flush(&mut self.lanes.recognizer, &mut batch);
+            lane.flush(&mut batch);
             lane.seal(&mut batch);
+            self.recognizer.recognize(&mut batch);
             batch.sightings().for_each(|sighting| self.engine.record(sighting));
             flushed_anything |= !batch.records.is_empty();
         }
@@ -263,7 +273,7 @@ impl Lanes {
                     }
                     Some(Piece::Closed(stream)) => {
                         if let Some((mut lane, _)) = self.each.remove(&LaneId::File(stream)) {
-                            lane.finish(&mut self.recognizer, batch);
+                            lane.finish(batch);
                             lane.seal(batch);
                         }
                     }
@@ -288,16 +298,14 @@ impl Lanes {
         now: Moment,
         batch: &mut Batch,
     ) {
-        let new = || {
-            (Lane::new(component, calendar(now.wall), self.recognizer.catalogue(), &self.budget), now.steady)
-        };
+        let new = || (Lane::new(component, calendar(now.wall), &self.catalogue, &self.budget), now.steady);
         let (lane, fed_at) = self.each.entry(id).or_insert_with(new);
         *fed_at = now.steady;
         lane.set_anchor(anchor);
         if again {
             lane.replay(bytes);
         } else {
-            lane.feed(bytes, &mut self.recognizer, batch);
+            lane.feed(bytes, batch);
             lane.seal(batch);
         }
     }

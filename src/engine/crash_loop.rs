@@ -6,11 +6,11 @@ use super::components::ComponentState;
 use super::life::Death;
 use super::relation::{ROOT_DELAY, Relations};
 use super::report::StormKind;
-use super::storm::{Description, Storm};
+use super::storm::{Description, Storm, headline};
 use super::window::{Bucket, Onset};
 use super::{Engine, History, Thresholds};
 use crate::recognize::catalogue::{CRASH_LOOP, Cause, Reach};
-use crate::recognize::{Hash, Sighting, Weight};
+use crate::recognize::{Catalogue, Hash, Sighting, Weight};
 use crate::time::Time;
 
 /// Whether an exit with this cause says why, and not only that, the process died.
@@ -22,10 +22,9 @@ impl Engine {
     #[cold]
     pub(super) fn count_death(&mut self, sighting: Sighting<'_>, key: Hash, death: Death, time: Time) {
         self.end_crash_loop_if_over(key, time);
-        let Some(description) = self.describe_death(sighting, death) else { return };
+        let Some(cause) = cause_of_death(sighting, death, &self.catalogue) else { return };
         let Some(component) = self.state.components.get_mut(key) else { return };
-        let cause = description.cause.as_deref().and_then(|id| self.catalogue.find(id));
-        let is_lost_lease = !explains_itself(cause) && description.cause.as_deref() != Some(CRASH_LOOP);
+        let is_lost_lease = !explains_itself(Some(cause)) && &*cause.id != CRASH_LOOP;
 
         if death != Death::Repeated {
             component.life.count_exit(time, &self.limits);
@@ -38,8 +37,8 @@ impl Engine {
         let deaths = &mut component.deaths;
         let weight = if sighting.component.control_plane { Weight::Critical } else { Weight::Warning };
         deaths.tally.add(sighting.record.pattern, weight, time, self.limits.max_gap);
-        if explains_itself(cause) || deaths.description.is_none() {
-            deaths.description = Some(description);
+        if explains_itself(Some(cause)) || deaths.description.is_none() {
+            deaths.description = Some(describe_death(sighting, death, cause, &self.catalogue));
         }
 
         if let Some(storm) = deaths.storm.and_then(|id| self.state.storms.get_mut(&id)) {
@@ -69,28 +68,6 @@ impl Engine {
         if let Some((id, end)) = storm.map(|storm| (storm.id, storm.end())).filter(|&(_, end)| end <= time) {
             self.end_storm(id, end);
         }
-    }
-
-    /// None if the user has silenced it.
-    fn describe_death(&self, sighting: Sighting<'_>, death: Death) -> Option<Description> {
-        let (verdict, name) = (sighting.record.verdict, &sighting.component.name);
-        let summary = match (death, verdict.cause) {
-            (Death::Silent, _) => {
-                format!("{name} keeps restarting without a word, as it does when it is killed")
-            }
-            _ if verdict.weight == Weight::None => return None,
-            (_, Some(index)) => {
-                return Some(Description::of(sighting, Some(self.catalogue.cause(index)), &self.catalogue));
-            }
-            (_, None) => {
-                format!("{name} keeps exiting: {}", sighting.template().chars().take(160).collect::<String>())
-            }
-        };
-        let cause = self.catalogue.find(CRASH_LOOP).filter(|cause| !cause.silenced)?;
-        Some(Description {
-            cause: Some(Arc::clone(&cause.id)),
-            ..Description::without_cause(summary, sighting)
-        })
     }
 
     /// One exit is no storm, unless its cause explains an incident that began at about that time.
@@ -136,6 +113,26 @@ impl Engine {
             }
         }
     }
+}
+
+/// None if the user has silenced it.
+fn cause_of_death<'a>(sighting: Sighting<'_>, death: Death, catalogue: &'a Catalogue) -> Option<&'a Cause> {
+    let verdict = sighting.record.verdict;
+    match verdict.cause {
+        _ if death != Death::Silent && verdict.weight == Weight::None => None,
+        Some(index) if death != Death::Silent => Some(catalogue.cause(index)),
+        _ => catalogue.find(CRASH_LOOP).filter(|cause| !cause.silenced),
+    }
+}
+
+fn describe_death(sighting: Sighting<'_>, death: Death, cause: &Cause, catalogue: &Catalogue) -> Description {
+    let name = &sighting.component.name;
+    let summary = match (death, sighting.record.verdict.cause) {
+        (Death::Silent, _) => format!("{name} keeps restarting without a word, as it does when it is killed"),
+        (_, Some(_)) => return Description::of(sighting, Some(cause), catalogue),
+        (_, None) => format!("{name} keeps exiting: {}", headline(sighting)),
+    };
+    Description { cause: Some(Arc::clone(&cause.id)), ..Description::without_cause(summary, sighting) }
 }
 
 fn crash_loop(

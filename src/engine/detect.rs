@@ -26,16 +26,14 @@ impl Engine {
             Some(storm) if time < storm.end() => {
                 let record = sighting.record;
                 let cause = record.verdict.cause.map(|index| self.catalogue.cause(index));
-                let was = (storm.weight(), storm.pages);
+                let was = (storm.weight(), storm.has_been_out_long());
                 storm.reconsider(sighting, cause, &self.catalogue);
                 storm.extend(time, 1, self.history);
                 storm.tally.add(record.pattern, record.verdict.weight, time, self.limits.max_gap);
-                if storm.tally.note_denial(sighting, cause) {
-                    self.state.refusals.note_denial(sighting, cause);
+                if let Some(denial) = self.refusals.read(sighting, cause, &mut self.state.denials) {
+                    storm.tally.denials.note(denial);
                 }
-                storm.pages =
-                    storm.critical_run().is_some_and(|(first, last)| last - first >= storm.page_after);
-                if was != (storm.weight(), storm.pages) {
+                if was != (storm.weight(), storm.has_been_out_long()) {
                     let id = storm.id;
                     self.storm_changed(id);
                 }
@@ -79,8 +77,8 @@ impl Engine {
         }
         let onset = window.add(time, record.verdict.weight, &self.limits);
         window.tally.add(record.pattern, record.verdict.weight, time, self.limits.max_gap);
-        if window.tally.note_denial(sighting, cause) {
-            state.refusals.note_denial(sighting, cause);
+        if let Some(denial) = self.refusals.read(sighting, cause, &mut state.denials) {
+            window.tally.denials.note(denial);
         }
         if let Some(onset) = onset.filter(|_| state.open_storms.len() < MAX_OPEN_STORMS) {
             let description = Description::of(sighting, cause, &self.catalogue);

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::relation::Relations;
-use super::report::StormKind;
 use super::storm::Storm;
 use crate::recognize::{Hash, Level, Weight};
 use crate::time::{Span, Time};
@@ -107,9 +106,7 @@ impl Incident {
         let since = faults.clone().map(|storm| storm.last_seen - PAGE_LAPSES_AFTER).max().unwrap_or_default();
         let is_still_out = faults.clone().filter_map(Storm::critical_run).any(|(_, last)| last > since);
         let is_critical = (self.level == Level::Critical && is_still_out)
-            || faults
-                .clone()
-                .any(|storm| storm.kind == StormKind::CrashLoop && storm.pages && storm.end() > since)
+            || faults.clone().any(|storm| storm.pages && storm.end() > since)
             || self.has_been_out_long(storms, max_gap, since);
         let level = faults.filter_map(Storm::level).max().unwrap_or(self.level);
         self.level = if is_critical { Level::Critical } else { level };

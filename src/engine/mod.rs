@@ -11,6 +11,7 @@ mod histogram;
 mod incident;
 mod life;
 mod patterns;
+mod refusals;
 mod relation;
 pub mod report;
 mod reporting;
@@ -31,9 +32,10 @@ pub use thresholds::Thresholds;
 use self::components::Components;
 use self::incident::{Incident, Storms};
 use self::patterns::Patterns;
+use self::refusals::RefusalReader;
 use self::report::{Counters, Severities};
-use self::storm::Tally;
 use self::window::Window;
+use crate::recognize::rbac::Denials;
 use crate::recognize::{Catalogue, Hash, Sighting, Weight};
 use crate::time::{Span, Time};
 
@@ -60,7 +62,7 @@ pub struct State {
     open_incidents: Vec<Incident>,
     past_incidents: VecDeque<Incident>,
     /// The refusals in the whole log, for input that is too short to hold a storm.
-    refusals: Tally,
+    denials: Denials,
 }
 
 #[derive(Debug)]
@@ -73,11 +75,20 @@ pub struct Engine {
     now: Time,
     /// Those that no table holds.
     counters: Counters,
+    refusals: RefusalReader,
 }
 
 impl Engine {
     pub fn new(state: State, catalogue: Arc<Catalogue>, limits: Thresholds, history: History) -> Self {
-        Self { state, catalogue, limits, history, now: Time::MIN, counters: Counters::default() }
+        Self {
+            state,
+            catalogue,
+            limits,
+            history,
+            now: Time::MIN,
+            counters: Counters::default(),
+            refusals: RefusalReader::default(),
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -122,7 +133,7 @@ impl Engine {
         component.count(record.severity, cause, time, self.history);
 
         let Some(time) = time else {
-            state.refusals.note_denial(sighting, cause);
+            self.refusals.read(sighting, cause, &mut state.denials);
             return;
         };
         state.seen = Some(state.seen.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
@@ -144,7 +155,7 @@ impl Engine {
     #[inline]
     pub fn advance(&mut self, now: Time) {
         let before = std::mem::replace(&mut self.now, now - self.state.skew);
-        if self.now.seconds() != before.seconds() && self.is_busy() {
+        if self.is_busy() && self.now.seconds() != before.seconds() {
             self.sweep();
         }
     }

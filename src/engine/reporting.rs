@@ -223,7 +223,7 @@ impl Engine {
                 summary: rows[0].summary.clone().unwrap_or_else(|| cause.title.clone()),
                 advice: cause.checks.clone(),
                 fix: (&*cause.id == RBAC_DENIED)
-                    .then(|| self.state.refusals.denials.manifest())
+                    .then(|| self.state.denials.manifest())
                     .flatten()
                     .map(Arc::from),
                 sample: rows[0].sample.clone(),

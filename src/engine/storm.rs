@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{Histogram, History};
 use super::report::StormKind;
 use super::window::Onset;
-use crate::recognize::catalogue::{Cause, RBAC_DENIED};
+use crate::recognize::catalogue::Cause;
 use crate::recognize::rbac::Denials;
 use crate::recognize::{Catalogue, Hash, Level, Sighting, Weight};
 use crate::time::{Span, Time};
 
 const MAX_PATTERNS: usize = 16;
-const MAX_TEXTS_REMEMBERED: usize = 1024;
 /// After this many events, a storm stops looking for one that names its culprit.
 const CULPRIT_TRIES: u8 = 32;
 /// An unknown storm that lasts this long is part of the furniture.
@@ -29,8 +27,6 @@ pub struct Tally {
     pub denials: Denials,
     /// The first and last of the latest unbroken run of critical events.
     critical_run: Option<(Time, Time)>,
-    #[serde(skip)]
-    texts_searched_for_denials: HashSet<Hash>,
 }
 
 impl Tally {
@@ -44,23 +40,6 @@ impl Tally {
             let run = self.critical_run.filter(|&(_, last)| time - last <= max_gap);
             self.critical_run = Some(run.map_or((time, time), |(first, last)| (first, last.max(time))));
         }
-    }
-
-    /// Notes the event's refusal, and says whether it was worth a look.
-    #[inline]
-    pub fn note_denial(&mut self, sighting: Sighting<'_>, cause: Option<&Cause>) -> bool {
-        cause.is_some_and(|cause| &*cause.id == RBAC_DENIED) && self.search_for_denial(sighting)
-    }
-
-    fn search_for_denial(&mut self, sighting: Sighting<'_>) -> bool {
-        if self.texts_searched_for_denials.len() >= MAX_TEXTS_REMEMBERED {
-            self.texts_searched_for_denials.clear();
-        }
-        let is_new = self.texts_searched_for_denials.insert(Hash::of(sighting.body().text));
-        if is_new {
-            self.denials.note(&sighting.readable());
-        }
-        is_new
     }
 }
 
@@ -79,8 +58,10 @@ impl Description {
     pub fn of(sighting: Sighting<'_>, cause: Option<&Cause>, catalogue: &Catalogue) -> Self {
         let component = &sighting.component.name;
         let Some(cause) = cause else {
-            let template: String = sighting.template().chars().take(160).collect();
-            return Self::without_cause(format!("{component} keeps logging: {template}"), sighting);
+            return Self::without_cause(
+                format!("{component} keeps logging: {}", headline(sighting)),
+                sighting,
+            );
         };
         let text = sighting.readable();
         Self {
@@ -103,6 +84,11 @@ impl Description {
     }
 }
 
+/// As much of the event's pattern as fits in a summary.
+pub fn headline(sighting: Sighting<'_>) -> String {
+    sighting.template().chars().take(160).collect()
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Storm {
     pub id: Hash,
@@ -118,9 +104,9 @@ pub struct Storm {
     pub last_seen: Time,
     pub quiet: Span,
     pub ended_at: Option<Time>,
-    /// It has stopped the control plane for longer than a reboot would.
+    /// It is a crash loop that has earned a page. Other storms page through their incident.
     pub pages: bool,
-    /// How long that is, for this component.
+    /// How long this component must be out for a page: longer than a reboot would take.
     pub page_after: Span,
     pub history: Histogram,
     culprit_tries: u8,
@@ -171,6 +157,12 @@ impl Storm {
     #[inline]
     pub fn critical_run(&self) -> Option<(Time, Time)> {
         self.tally.critical_run.filter(|_| self.kind != StormKind::CrashLoop)
+    }
+
+    /// Whether it alone has stopped the control plane for long enough to page.
+    #[inline]
+    pub fn has_been_out_long(&self) -> bool {
+        self.critical_run().is_some_and(|(first, last)| last - first >= self.page_after)
     }
 
     pub fn is_open(&self) -> bool {

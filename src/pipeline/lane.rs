@@ -7,7 +7,7 @@ use klogwatch_parsers::{Decoder, Event};
 
 use super::dating::Dating;
 use super::{Anchor, Calendar};
-use crate::recognize::{Batch, Catalogue, Component, Recognizer};
+use crate::recognize::{Batch, Catalogue, Component, Copied};
 use crate::source::component_of_program;
 
 const UNFINISHED_BYTES: usize = 8 << 20;
@@ -29,6 +29,7 @@ pub struct Lane {
 
 #[derive(Debug)]
 struct Naming {
+    catalogue: Arc<Catalogue>,
     default: Component,
     /// The user named the component, so wrappers are not asked.
     is_fixed: bool,
@@ -36,9 +37,18 @@ struct Naming {
 }
 
 impl Lane {
-    pub fn new(component: &str, calendar: Calendar, catalogue: &Catalogue, budget: &MemoryBudget) -> Self {
-        let naming =
-            Naming { default: Component::new(component, catalogue), is_fixed: false, programs: Vec::new() };
+    pub fn new(
+        component: &str,
+        calendar: Calendar,
+        catalogue: &Arc<Catalogue>,
+        budget: &MemoryBudget,
+    ) -> Self {
+        let naming = Naming {
+            catalogue: Arc::clone(catalogue),
+            default: Component::new(component, catalogue),
+            is_fixed: false,
+            programs: Vec::new(),
+        };
         Self {
             decoder: Decoder::default(),
             dating: Dating::new(calendar),
@@ -54,7 +64,8 @@ impl Lane {
     }
 
     /// A new catalogue may count other components as the control plane.
-    pub fn reconfigure(&mut self, catalogue: &Catalogue) {
+    pub fn reconfigure(&mut self, catalogue: &Arc<Catalogue>) {
+        self.naming.catalogue = Arc::clone(catalogue);
         self.naming.default = Component::new(&self.naming.default.name, catalogue);
         self.naming.programs.clear();
     }
@@ -63,8 +74,9 @@ impl Lane {
         self.dating.set_anchor(anchor);
     }
 
-    pub fn feed(&mut self, bytes: &[u8], recognizer: &mut Recognizer, batch: &mut Batch) {
-        self.decode(recognizer, batch, |decoder, mut emit| decoder.feed(bytes, &mut emit));
+    pub fn feed(&mut self, bytes: &[u8], batch: &mut Batch) {
+        let read = batch.copy(bytes);
+        self.decode(read, batch, |decoder, mut emit| decoder.feed(bytes, &mut emit));
     }
 
     /// Takes bytes whose events were counted before a restart, for the sake of the unfinished ones.
@@ -74,13 +86,13 @@ impl Lane {
     }
 
     /// Ends the entries that wait for more lines.
-    pub fn flush(&mut self, recognizer: &mut Recognizer, batch: &mut Batch) {
-        self.decode(recognizer, batch, |decoder, mut emit| decoder.flush(&mut emit));
+    pub fn flush(&mut self, batch: &mut Batch) {
+        self.decode(Copied::default(), batch, |decoder, mut emit| decoder.flush(&mut emit));
     }
 
     /// The source has ended.
-    pub fn finish(&mut self, recognizer: &mut Recognizer, batch: &mut Batch) {
-        self.decode(recognizer, batch, |decoder, mut emit| decoder.finish(&mut emit));
+    pub fn finish(&mut self, batch: &mut Batch) {
+        self.decode(Copied::default(), batch, |decoder, mut emit| decoder.finish(&mut emit));
     }
 
     pub fn unfinished_bytes(&self) -> u64 {
@@ -99,16 +111,16 @@ impl Lane {
 
     fn decode(
         &mut self,
-        recognizer: &mut Recognizer,
+        read: Copied<'_>,
         batch: &mut Batch,
         step: impl FnOnce(&mut Decoder, &mut dyn FnMut(&Event<'_>)),
     ) {
         let lines_before = self.decoder.lines();
         step(&mut self.decoder, &mut |event| {
-            let component = self.naming.component(event.component, recognizer.catalogue());
+            let component = self.naming.component(event.component);
             let time = self.dating.next(event.stamp, &mut batch.records);
             let borrowed_time = event.stamp.is_none() && !self.dating.is_live();
-            batch.push(event, component, recognizer.recognize(event, component), time, borrowed_time);
+            batch.push(event, read, component, time, borrowed_time);
         });
         batch.lines += self.decoder.lines() - lines_before;
         self.settle_budget();
@@ -132,13 +144,13 @@ impl Drop for Lane {
 
 impl Naming {
     #[inline]
-    fn component(&mut self, program: Option<&[u8]>, catalogue: &Catalogue) -> &Component {
+    fn component(&mut self, program: Option<&[u8]>) -> &Component {
         let Some(program) = program.filter(|_| !self.is_fixed) else { return &self.default };
         let known = self.programs.iter().position(|(name, _)| name == program);
         let at = known.unwrap_or_else(|| {
             self.programs.truncate(MAX_PROGRAMS - 1);
             let name = String::from_utf8_lossy(program);
-            let component = component_of_program(&name).map(|name| Component::new(name, catalogue));
+            let component = component_of_program(&name).map(|name| Component::new(name, &self.catalogue));
             self.programs.insert(0, (program.to_vec(), component.unwrap_or_else(|| self.default.clone())));
             0
         });

@@ -5,6 +5,8 @@ mod calendar;
 mod dating;
 mod lane;
 mod merge;
+mod reading;
+mod relay;
 pub mod replay;
 
 pub use calendar::Calendar;

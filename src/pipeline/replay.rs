@@ -1,27 +1,29 @@
 //! Replays finished input. Workers read and recognize ahead; the engine sees one fixed order.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::Read;
 use std::num::NonZero;
 use std::ops::{Bound, ControlFlow, RangeBounds};
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use jiff::tz::TimeZone;
 use klogwatch_parsers::{Decoder, Stamp};
 
+use super::reading::Reading;
+use super::relay::{self, Relay};
 use super::{Calendar, Lane, MemoryBudget, Refill, chunk_bytes, merge};
 use crate::engine::Engine;
 use crate::recognize::{Batch, Catalogue, Recognizer};
-use crate::source::cannot_read;
-use crate::source::replay::{Input, Text};
+use crate::source::replay::Input;
 use crate::time::Time;
 
 const MAX_WORKERS: usize = 4;
-/// A batch waits for no more than this many reads to settle a doubtful stamp.
-const MAX_READS_IN_DOUBT: usize = 4;
-const FLUSH_AFTER: Duration = Duration::from_secs(5);
+/// How many batches are made ahead of the engine, for one file and for all together.
+const FILE_BATCHES_AHEAD: usize = 6;
+const ALL_BATCHES_AHEAD: usize = 48;
+/// Up to this many inputs, each gzip file is inflated by a thread of its own.
+const MAX_INFLATERS: usize = 16;
 
 pub struct Replay {
     pub catalogue: Arc<Catalogue>,
@@ -33,17 +35,6 @@ pub struct Replay {
     pub now: Time,
     /// Stored bytes that have been read.
     pub progress: Arc<AtomicU64>,
-}
-
-/// One input, being read.
-pub struct Reading {
-    input: Input,
-    /// None once it has ended or failed.
-    text: Option<Text>,
-    lane: Lane,
-    /// Set while a pipe has nothing to give.
-    idle_since: Option<Instant>,
-    pub error: Option<String>,
 }
 
 impl Replay {
@@ -68,16 +59,14 @@ impl Replay {
         input: &Input,
         neighbours: &Arc<[Time]>,
         budget: &MemoryBudget,
-        read_ahead: bool,
+        inflate_ahead: bool,
     ) -> Reading {
         let calendar = Calendar::new(self.zone.clone(), self.year, input.modified.unwrap_or(self.now))
             .with_neighbours(Arc::clone(neighbours));
         let component = self.component.as_ref().unwrap_or(&input.component);
         let lane = Lane::new(component, calendar, &self.catalogue, budget)
             .with_fixed_component(self.component.is_some());
-        let text = input.open(&self.progress, read_ahead);
-        let error = text.as_ref().err().map(|error| cannot_read(&input.path, error));
-        Reading { input: input.clone(), text: text.ok(), lane, idle_since: None, error }
+        Reading::new(input.path.clone(), input.open(&self.progress, inflate_ahead), lane)
     }
 
     /// Feeds all inputs to the engine, and returns what could not be read.
@@ -100,90 +89,41 @@ impl Replay {
         engine: &mut Engine,
         mut between_batches: impl FnMut(&mut Engine, bool) -> ControlFlow<()>,
     ) -> Vec<String> {
-        let (budget, chunk_bytes) = (MemoryBudget::default(), chunk_bytes(inputs.len()));
-        let (jobs, queue) = mpsc::channel::<(Reading, Batch, mpsc::Sender<(Reading, Batch)>)>();
+        let (budget, neighbours) = (MemoryBudget::default(), self.dated_starts(inputs));
+        let inflate_ahead = cores > 1 && inputs.len() <= MAX_INFLATERS;
+        let batches_ahead = (ALL_BATCHES_AHEAD / inputs.len().max(1)).clamp(1, FILE_BATCHES_AHEAD);
+        let (jobs, queue) = mpsc::channel();
         let queue = Mutex::new(queue);
-        let work = || {
-            let (mut recognizer, mut buffer) =
-                (Recognizer::new(Arc::clone(&self.catalogue)), vec![0; chunk_bytes]);
-            let next_job = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
-            while let Ok((mut reading, mut batch, done)) = next_job() {
-                reading.fill(&mut buffer, &mut recognizer, &mut batch);
+        let work =
+            || relay::work(&queue, Recognizer::new(Arc::clone(&self.catalogue)), chunk_bytes(inputs.len()));
+
+        thread::scope(|scope| {
+            // The workers end when this is dropped.
+            let jobs = jobs;
+            (0..cores).for_each(|_| drop(scope.spawn(work)));
+            let start = |input: &Input| {
+                // Each read of a silent pipe takes a while, and an interruption would wait for them all.
+                let ahead = if input.size.is_some() { batches_ahead } else { 1 };
+                Relay::start(self.open(input, &neighbours, &budget, inflate_ahead), ahead, &jobs)
+            };
+            let mut relays: Vec<_> = inputs.iter().map(start).collect();
+            let mut batches: Vec<_> = inputs.iter().map(|_| Batch::default()).collect();
+            let (mut errors, mut stopped) = (Vec::new(), false);
+            merge(engine, &mut batches, |source, batch, engine| {
+                let filled = (!stopped).then(|| relays[source].next(std::mem::take(batch), &jobs));
+                let Some(filled) = filled.flatten() else { return Refill::End };
+                *batch = filled.batch;
                 if self.period != (Bound::Unbounded, Bound::Unbounded) {
                     batch
                         .records
                         .retain(|record| record.time.is_some_and(|time| self.period.contains(&time)));
                 }
-                // Nobody listens after an interruption.
-                let _ = done.send((reading, batch));
-            }
-        };
-
-        thread::scope(|scope| {
-            let jobs = jobs;
-            (0..cores.min(inputs.len())).for_each(|_| drop(scope.spawn(work)));
-            let read_next = |reading, batch| {
-                let (done, result) = mpsc::channel();
-                jobs.send((reading, batch, done)).ok().map(|()| result)
-            };
-            // A lone input has no other to share the cores with, so its inflating gets a thread.
-            let read_ahead = inputs.len() < cores;
-            let neighbours = self.dated_starts(inputs);
-            let start =
-                |input| read_next(self.open(input, &neighbours, &budget, read_ahead), Batch::default());
-            let mut pending: Vec<_> = inputs.iter().map(start).collect();
-            let mut batches: Vec<_> = inputs.iter().map(|_| Batch::default()).collect();
-            let (mut errors, mut stopped) = (Vec::new(), false);
-            merge(engine, &mut batches, |source, batch, engine| {
-                let filled =
-                    pending[source].take().filter(|_| !stopped).and_then(|result| result.recv().ok());
-                let Some((mut reading, filled)) = filled else { return Refill::End };
-                let emptied = std::mem::replace(batch, filled);
-                stopped = between_batches(engine, reading.idle_since.is_some() && batch.records.is_empty())
-                    .is_break();
-                errors.extend(reading.error.take());
-                pending[source] = reading.has_more().then(|| read_next(reading, emptied)).flatten();
+                errors.extend(filled.error);
+                stopped = between_batches(engine, filled.is_idle && batch.records.is_empty()).is_break();
                 Refill::More
             });
             errors
         })
-    }
-}
-
-impl Reading {
-    pub fn has_more(&self) -> bool {
-        self.text.is_some()
-    }
-
-    /// Adds the next records to an empty batch.
-    pub fn fill(&mut self, buffer: &mut [u8], recognizer: &mut Recognizer, batch: &mut Batch) {
-        for _ in 0..MAX_READS_IN_DOUBT {
-            let Some(text) = &mut self.text else { break };
-            match text.read(buffer) {
-                Ok(length @ 1..) => {
-                    self.idle_since = None;
-                    self.lane.feed(&buffer[..length], recognizer, batch);
-                }
-                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    if self.idle_since.get_or_insert_with(Instant::now).elapsed() >= FLUSH_AFTER {
-                        self.lane.flush(recognizer, batch);
-                    }
-                    break;
-                }
-                end => self.end(end.err(), recognizer, batch),
-            }
-            if !self.lane.is_in_doubt() {
-                break;
-            }
-        }
-        self.lane.seal(batch);
-    }
-
-    fn end(&mut self, error: Option<io::Error>, recognizer: &mut Recognizer, batch: &mut Batch) {
-        self.error = error.map(|error| cannot_read(&self.input.path, &error));
-        self.text = None;
-        self.lane.finish(recognizer, batch);
     }
 }
 

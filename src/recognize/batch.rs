@@ -1,4 +1,4 @@
-//! Recognized events on their way to the engine.
+//! Events on their way to the engine: a lane fills a batch, and a recognizer completes it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use klogwatch_parsers::{Body, Event, Format};
 use super::mask::Masker;
 use super::recognizer::Recognized;
 use super::wording::readable;
-use super::{Catalogue, Hash, Severity, Verdict, redact};
+use super::{Catalogue, Hash, Severity, Subject, Verdict, redact};
 use crate::time::Time;
 
 const MAX_NAME_BYTES: usize = 63;
@@ -49,8 +49,8 @@ pub struct Record {
     component: usize,
     format: Format,
     source_line: Option<u32>,
-    /// In the batch's text. The source file's name runs from here to the start of `text`.
-    file_start: usize,
+    /// In the batch's text, as is `text`.
+    file: Range<usize>,
     text: Range<usize>,
 }
 
@@ -65,6 +65,13 @@ pub struct Batch {
     text: Vec<u8>,
 }
 
+/// Bytes that a batch has copied in one go, which is much cheaper than a copy of each event in them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Copied<'a> {
+    original: &'a [u8],
+    start: usize,
+}
+
 impl Batch {
     pub fn with_whole_text() -> Self {
         Self { keeps_whole_text: true, ..Self::default() }
@@ -77,38 +84,79 @@ impl Batch {
         self.lines = 0;
     }
 
+    pub fn copy<'a>(&mut self, original: &'a [u8]) -> Copied<'a> {
+        let start = self.text.len();
+        self.text.extend_from_slice(original);
+        Copied { original, start }
+    }
+
+    /// Adds an event, as yet with no pattern and no verdict.
     #[inline]
     pub fn push(
         &mut self,
         event: &Event<'_>,
+        read: Copied<'_>,
         component: &Component,
-        found: Recognized,
         time: Option<Time>,
         borrowed_time: bool,
     ) {
         if self.components.last().is_none_or(|last| last.key != component.key) {
             self.components.push(component.clone());
         }
-        let file_start = self.text.len();
-        self.text.extend_from_slice(event.source.map_or(&[], |source| source.file));
-        let text_start = self.text.len();
-        let kept = if self.keeps_whole_text { usize::MAX } else { MAX_QUOTED_BYTES };
-        self.text.extend_from_slice(&event.body.text[..event.body.text.len().min(kept)]);
+        let file = event.source.map_or(0..0, |source| self.place_of(source.file, read));
+        let text = self.place_of(event.body.text, read);
         self.records.push(Record {
             time,
             borrowed_time,
             severity: event.severity,
-            pattern: found.pattern,
-            verdict: found.verdict,
-            culprit: found.culprit,
+            pattern: Hash::default(),
+            verdict: Verdict::default(),
+            culprit: None,
             cut: event.cut,
             line: event.line,
             component: self.components.len() - 1,
             format: event.body.format,
             source_line: event.source.map(|source| source.line),
-            file_start,
-            text: text_start..self.text.len(),
+            file,
+            text,
         });
+    }
+
+    /// Text that was unescaped or joined is no part of the read, and is copied now.
+    #[inline]
+    fn place_of(&mut self, part: &[u8], read: Copied<'_>) -> Range<usize> {
+        let start = match part.first().and_then(|first| read.original.element_offset(first)) {
+            Some(offset) => read.start + offset,
+            None => self.copy(part).start,
+        };
+        start..start + part.len()
+    }
+
+    #[inline]
+    pub(super) fn complete(&mut self, mut recognize: impl FnMut(&Subject<'_>) -> Recognized) {
+        let mut longest = 0;
+        for record in &mut self.records {
+            let (file, text) = (&self.text[record.file.clone()], &self.text[record.text.clone()]);
+            let (body, component) =
+                (Body { format: record.format, text }, &self.components[record.component]);
+            Recognized { pattern: record.pattern, verdict: record.verdict, culprit: record.culprit } =
+                recognize(&Subject { severity: record.severity, file, body, component });
+            longest = longest.max(text.len());
+        }
+        if longest > MAX_QUOTED_BYTES && !self.keeps_whole_text {
+            self.cut_long_entries();
+        }
+    }
+
+    /// Every source holds a batch at once, so none may keep an entry of a mebibyte.
+    #[cold]
+    fn cut_long_entries(&mut self) {
+        let whole = std::mem::take(&mut self.text);
+        for range in self.records.iter_mut().flat_map(|record| [&mut record.file, &mut record.text]) {
+            let start = self.text.len();
+            self.text.extend_from_slice(&whole[range.start..range.end.min(range.start + MAX_QUOTED_BYTES)]);
+            *range = start..self.text.len();
+        }
     }
 
     #[inline]
@@ -138,7 +186,7 @@ impl<'a> Sighting<'a> {
 
     /// `file.go:12`.
     pub fn source(&self) -> Option<String> {
-        let file = &self.text[self.record.file_start..self.record.text.start];
+        let file = &self.text[self.record.file.clone()];
         Some(format!("{}:{}", redact(file), self.record.source_line?))
     }
 

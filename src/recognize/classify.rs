@@ -1,13 +1,13 @@
 //! Tries the catalogue's rules on one event.
 
-use klogwatch_parsers::{Body, Event, Format};
+use klogwatch_parsers::{Body, Format};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{CauseIndex, Mark, Rule, Scope};
 use super::digits::{DigitQuestions, occurrences};
 use super::phrases::PhraseId;
 use super::wording::wording;
-use super::{Catalogue, Component, Hash, Level, Severity};
+use super::{Catalogue, Hash, Level, Severity, Subject};
 
 /// The most that a storm of such events can amount to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -55,27 +55,20 @@ pub struct Classifier {
     candidates: Vec<usize>,
 }
 
-/// An event, with what is known of it before its cause.
-pub struct Subject<'a> {
-    pub event: &'a Event<'a>,
-    pub component: &'a Component,
-    pub pattern: Hash,
-}
-
 impl Classifier {
     /// Whether any rule could match. It must be asked before `classify`.
     #[inline]
-    pub fn look(&mut self, catalogue: &Catalogue, event: &Event<'_>) -> bool {
-        if catalogue.leaves_unsearched(event) {
+    pub fn look(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> bool {
+        if catalogue.leaves_unsearched(subject) {
             return false;
         }
         let found = self.found.get_or_insert_default();
-        catalogue.index.find(event.body.text, found);
-        !found.is_empty() || catalogue.unindexed_severities.contains(&event.severity)
+        catalogue.index.find(subject.body.text, found);
+        !found.is_empty() || catalogue.unindexed_severities.contains(&subject.severity)
     }
 
-    pub fn classify(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
-        wording(subject.event.body, &mut self.entry);
+    pub fn classify(&mut self, catalogue: &Catalogue, subject: &Subject<'_>, pattern: Hash) -> Verdict {
+        wording(subject.body, &mut self.entry);
         let found = self.found.as_deref().unwrap_or_default();
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.clone_from(&catalogue.unindexed_rules);
@@ -84,20 +77,27 @@ impl Classifier {
             candidates.sort_unstable();
             candidates.dedup();
         }
-        let verdict = self.judge(catalogue, subject, candidates.iter().map(|&at| &catalogue.rules[at]));
+        let verdict =
+            self.judge(catalogue, subject, pattern, candidates.iter().map(|&at| &catalogue.rules[at]));
         self.candidates = candidates;
         verdict
     }
 
     /// The plain way: every rule, and a search for every phrase.
     #[cfg(test)]
-    pub fn classify_without_index(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> Verdict {
-        wording(subject.event.body, &mut self.entry);
+    pub fn classify_without_index(
+        &mut self,
+        catalogue: &Catalogue,
+        subject: &Subject<'_>,
+        pattern: Hash,
+    ) -> Verdict {
+        wording(subject.body, &mut self.entry);
         self.found = None;
         self.judge(
             catalogue,
             subject,
-            catalogue.rules.iter().filter(|_| !catalogue.leaves_unsearched(subject.event)),
+            pattern,
+            catalogue.rules.iter().filter(|_| !catalogue.leaves_unsearched(subject)),
         )
     }
 
@@ -105,15 +105,17 @@ impl Classifier {
         &mut self,
         catalogue: &Catalogue,
         subject: &Subject<'_>,
+        pattern: Hash,
         rules: impl Iterator<Item = &'r Rule>,
     ) -> Verdict {
         self.questions.reset();
-        let severity = subject.event.severity;
+        let severity = subject.severity;
         let mut cause = None;
         let mut mark = (severity == Severity::Fatal).then_some(Mark::Exit);
         for rule in rules {
             let is_needed = cause.is_none() || rule.cause.is_none();
-            if is_needed && applies_to(rule, subject) && self.matches(catalogue, rule, subject.event.body) {
+            if is_needed && applies_to(rule, subject, pattern) && self.matches(catalogue, rule, subject.body)
+            {
                 cause = cause.or(rule.cause);
                 mark = mark.max(rule.mark);
             }
@@ -122,7 +124,7 @@ impl Classifier {
         let stops_control_plane =
             subject.component.control_plane && matches!(mark, Some(Mark::Stalled | Mark::Exit));
         let weight = match cause {
-            _ if catalogue.silenced_patterns.contains(&subject.pattern) => Weight::None,
+            _ if catalogue.silenced_patterns.contains(&pattern) => Weight::None,
             Some((_, Weight::Warning)) if stops_control_plane => Weight::Critical,
             Some((_, weight)) => weight,
             None if severity >= Severity::Error || mark == Some(Mark::Exit) => Weight::Warning,
@@ -172,11 +174,12 @@ impl Classifier {
 
 /// The conditions that need no look at the text. An empty list asks nothing.
 #[inline]
-fn applies_to(rule: &Rule, Subject { event, component, pattern }: &Subject<'_>) -> bool {
-    let is_source = |file: &String| event.source.is_some_and(|source| source.file == file.as_bytes());
-    (rule.logged_at.is_empty() || rule.logged_at.contains(&event.severity))
-        && (!rule.control_plane || component.control_plane)
-        && (rule.patterns.is_empty() || rule.patterns.contains(pattern))
+fn applies_to(rule: &Rule, subject: &Subject<'_>, pattern: Hash) -> bool {
+    let is_source = |file: &String| subject.file == file.as_bytes();
+    (rule.logged_at.is_empty() || rule.logged_at.contains(&subject.severity))
+        && (!rule.control_plane || subject.component.control_plane)
+        && (rule.patterns.is_empty() || rule.patterns.contains(&pattern))
         && (rule.sources.is_empty() || rule.sources.iter().any(is_source))
-        && (rule.components.is_empty() || rule.components.iter().any(|names| names.matches(&component.name)))
+        && (rule.components.is_empty()
+            || rule.components.iter().any(|names| names.matches(&subject.component.name)))
 }

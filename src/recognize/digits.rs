@@ -2,22 +2,19 @@
 
 use memchr::memmem::Finder;
 
-use super::Catalogue;
 use super::phrases::PhraseId;
 
-const MAX_PROBES: usize = 96;
+const MAX_PROBES: usize = 64;
+const PROBE_BYTES: usize = 8;
 
-/// Makes every digit a zero.
+/// Replaces `out` with the text, every digit made a zero.
 #[inline]
-pub fn zero_digits(text: &mut Vec<u8>) {
-    // Whole blocks are done in vector registers, where a short end would be done byte by byte.
-    const BLOCK: usize = 32;
-    let length = text.len();
-    text.extend_from_slice(&[0; BLOCK - 1]);
-    for block in text.as_chunks_mut::<BLOCK>().0 {
-        *block = block.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
-    }
-    text.truncate(length);
+pub fn zero_digits(text: &[u8], out: &mut Vec<u8>) {
+    // Turned until `9` is the highest byte, the digits are all that `min` changes: three vector steps.
+    const TURN: u8 = u8::MAX - b'9';
+    let zeroed = |byte: u8| byte.wrapping_add(TURN).min(b'0' + TURN).wrapping_sub(TURN);
+    out.clear();
+    out.extend(text.iter().copied().map(zeroed));
 }
 
 /// What is special about a phrase that has digits.
@@ -30,38 +27,40 @@ pub struct PhraseDigits {
 
 impl PhraseDigits {
     pub fn of(phrase: &[u8]) -> Option<Box<Self>> {
-        let (mut zeroed, digits) = (phrase.to_vec(), digits_of(phrase).collect::<Vec<_>>());
-        zero_digits(&mut zeroed);
+        let (mut zeroed, digits) =
+            (Vec::new(), phrase.iter().copied().filter(u8::is_ascii_digit).collect::<Vec<_>>());
+        zero_digits(phrase, &mut zeroed);
         (!digits.is_empty()).then(|| Box::new(Self { zeroed: Finder::new(&zeroed).into_owned(), digits }))
     }
-
-    /// Whether the next digits of `text` are this phrase's.
-    #[inline]
-    fn start(&self, text: &[u8]) -> bool {
-        self.digits.iter().copied().zip(digits_of(text)).all(|(wanted, found)| wanted == found)
-    }
 }
 
-#[inline]
-fn digits_of(text: &[u8]) -> impl Iterator<Item = u8> {
-    text.iter().copied().filter(u8::is_ascii_digit)
-}
-
-/// A place where other digits could make or break a phrase, and which it is in this entry.
+/// Eight bytes of an entry as it was logged, where other digits could make or break a phrase.
 #[derive(Clone, Copy, Debug)]
 pub struct Probe {
-    phrase: PhraseId,
-    /// Of the phrase's first digit, in the text as it was logged.
     offset: u16,
+    /// The phrase's digits in their places, and zero between them.
+    wanted: [u8; PROBE_BYTES],
     is_there: bool,
 }
 
 impl Probe {
     #[inline]
-    pub fn holds_in(self, logged: &[u8], catalogue: &Catalogue) -> bool {
-        let (digits, here) =
-            (&catalogue.phrases[self.phrase as usize].digits, logged.get(self.offset.into()..));
-        digits.as_ref().zip(here).is_some_and(|(digits, here)| digits.start(here) == self.is_there)
+    pub fn holds_in(self, logged: &[u8]) -> bool {
+        // Digits differ only in their low four bits, and each has bit 4 set.
+        let wanted = u64::from_le_bytes(self.wanted);
+        let digits = (wanted >> 4 & u64::from_le_bytes([1; PROBE_BYTES])) * 0xf;
+        let here = logged.get(self.offset.into()..).and_then(<[u8]>::first_chunk);
+        here.is_some_and(|&here| ((u64::from_le_bytes(here) ^ wanted) & digits == 0) == self.is_there)
+    }
+
+    /// One that covers the first of these `(place, digit)` and all others in reach, and how many that is.
+    fn over(digits: &[(u16, u8)], is_there: bool, logged: &[u8]) -> Option<(Self, usize)> {
+        let offset =
+            digits.first()?.0.min(logged.len().checked_sub(PROBE_BYTES)?.try_into().unwrap_or(u16::MAX));
+        let in_reach = digits.partition_point(|(place, _)| usize::from(place - offset) < PROBE_BYTES);
+        let mut wanted = [0; PROBE_BYTES];
+        digits[..in_reach].iter().for_each(|&(place, digit)| wanted[usize::from(place - offset)] = digit);
+        Some((Self { offset, wanted, is_there }, in_reach))
     }
 }
 
@@ -71,7 +70,8 @@ pub struct DigitQuestions {
     pub probes: Vec<Probe>,
     /// Something else was asked, which cannot be asked again cheaply.
     pub opaque: bool,
-    /// The wording with every digit a zero. Empty until it is needed.
+    noted: Vec<PhraseId>,
+    /// The wording with every digit a zero. Stale while nothing has been noted, as is `places`.
     zeroed: Vec<u8>,
     /// Where each digit is, in the wording and in the logged text.
     places: Vec<(u16, u16)>,
@@ -80,29 +80,46 @@ pub struct DigitQuestions {
 impl DigitQuestions {
     pub fn reset(&mut self) {
         self.probes.clear();
-        self.zeroed.clear();
+        self.noted.clear();
         self.opaque = false;
     }
 
     /// A phrase has been looked for in `wording`, which has the digits of `logged`, in their order.
     pub fn note(&mut self, phrase: PhraseId, digits: &PhraseDigits, wording: &[u8], logged: &[u8]) {
-        if self.opaque || self.probes.iter().any(|probe| probe.phrase == phrase) {
+        if self.opaque || self.noted.contains(&phrase) {
             return;
         }
-        if self.zeroed.is_empty() {
-            self.zeroed.extend_from_slice(wording);
-            zero_digits(&mut self.zeroed);
+        if self.noted.is_empty() {
+            zero_digits(wording, &mut self.zeroed);
             self.places.clear();
-            self.places.extend(places_of_digits(wording).zip(places_of_digits(logged)));
         }
-        for at in occurrences(&digits.zeroed, &self.zeroed) {
-            let place = self.places.get(self.places.partition_point(|&(place, _)| usize::from(place) < at));
-            let Some(&(_, offset)) = place.filter(|_| self.probes.len() < MAX_PROBES) else {
-                self.opaque = true;
-                return;
-            };
-            self.probes.push(Probe { phrase, offset, is_there: digits.start(&wording[at..]) });
+        self.noted.push(phrase);
+        self.opaque = self.add_probes(digits, wording, logged).is_none();
+    }
+
+    fn add_probes(&mut self, phrase: &PhraseDigits, wording: &[u8], logged: &[u8]) -> Option<()> {
+        for at in occurrences(&phrase.zeroed, &self.zeroed) {
+            if self.places.is_empty() {
+                self.places.extend(places_of_digits(wording).zip(places_of_digits(logged)));
+            }
+            let first = self.places.partition_point(|&(place, _)| usize::from(place) < at);
+            let places = self.places.get(first..first + phrase.digits.len())?.iter().map(|&(_, place)| place);
+            let digits: Vec<_> = places.zip(phrase.digits.iter().copied()).collect();
+            // One wrong digit shows that the phrase is not here, but it takes them all to show that it is.
+            if let Some(wrong) = digits.iter().position(|&(place, digit)| logged[usize::from(place)] != digit)
+            {
+                self.probes.push(Probe::over(&digits[wrong..], false, logged)?.0);
+            } else {
+                let mut rest = &digits[..];
+                while !rest.is_empty() {
+                    let (probe, covered) = Probe::over(rest, true, logged)?;
+                    self.probes.push(probe);
+                    rest = &rest[covered..];
+                }
+            }
+            (self.probes.len() <= MAX_PROBES).then_some(())?;
         }
+        Some(())
     }
 }
 

@@ -7,13 +7,15 @@ mod digits;
 mod hash;
 mod level;
 mod mask;
+mod memo;
 mod phrases;
 pub mod rbac;
 mod recognizer;
 mod redact;
+mod subject;
 mod wording;
 
-pub use batch::{Batch, Component, Record, Sighting};
+pub use batch::{Batch, Component, Copied, Record, Sighting};
 pub use catalogue::Catalogue;
 pub use classify::{Verdict, Weight};
 pub use hash::Hash;
@@ -21,8 +23,6 @@ pub use klogwatch_parsers::Severity;
 pub use level::Level;
 pub use recognizer::Recognizer;
 pub use redact::{REDACTED, is_secret_key, redact};
+pub use subject::Subject;
 #[cfg(feature = "harness")]
-pub use {
-    classify::{Classifier, Subject},
-    mask::Masker,
-};
+pub use {classify::Classifier, mask::Masker};

@@ -73,10 +73,13 @@ impl PhraseIndex {
             self.search(filter, block, text, text.len() - rest.len(), found);
             rest = &rest[BLOCK..];
         }
-        if rest.len() >= GRAM {
-            let mut last = [0; BLOCK + STRIDE];
-            last[..rest.len()].copy_from_slice(rest);
-            self.search(filter, &last, text, text.len() - rest.len(), found);
+        // The last block may overlap the one before: it is enough that no two grams are more than a stride apart.
+        if let Some(last) = text.last_chunk() {
+            self.search(filter, last, text, text.len() - last.len(), found);
+        } else {
+            let mut padded = [0; BLOCK + STRIDE];
+            padded[..text.len()].copy_from_slice(text);
+            self.search(filter, &padded, text, 0, found);
         }
     }
 

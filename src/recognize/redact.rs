@@ -48,12 +48,21 @@ pub fn is_secret_key(key: &[u8]) -> bool {
     KEY.as_ref().is_none_or(|regex| regex.is_match(key))
 }
 
+/// The forms with a key make a large automaton that is slow to build, so here the key stands for them.
+fn is_suspect(text: &[u8]) -> bool {
+    static SUSPECT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let keyless: Vec<_> = forms().into_iter().filter(|form| !form.contains(SECRET_KEY)).collect();
+        compile(&format!("{SECRET_KEY}|(?i:secret)|{}", keyless.join("|")))
+    });
+    SUSPECT.as_ref().is_none_or(|regex| regex.is_match(text))
+}
+
 pub fn redact(text: &[u8]) -> String {
     static SECRETS: LazyLock<Option<Regex>> = LazyLock::new(|| compile(&forms().join("|")));
-    let Some(secrets) = SECRETS.as_ref() else { return REDACTED.to_owned() };
-    if !secrets.is_match(text) {
+    if !is_suspect(text) {
         return String::from_utf8_lossy(text).into_owned();
     }
+    let Some(secrets) = SECRETS.as_ref() else { return REDACTED.to_owned() };
     let redacted = secrets.replace_all(text, |found: &Captures<'_>| {
         let whole = found.get_match();
         let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);

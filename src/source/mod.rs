@@ -2,6 +2,7 @@
 
 pub mod journal;
 mod names;
+mod read_ahead;
 pub mod replay;
 mod status;
 pub mod tail;

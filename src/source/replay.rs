@@ -6,8 +6,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -15,6 +13,7 @@ use flate2::bufread::MultiGzDecoder;
 use foldhash::HashSet;
 
 use super::names::{file_name, is_unwanted};
+use super::read_ahead::ReadAhead;
 use super::{cannot_read, component_of_path};
 use crate::time::Time;
 
@@ -105,35 +104,38 @@ impl Listing {
 /// Such as wtmp or a journal file. NULs at the very start are a truncated log's.
 fn is_binary(path: &Path) -> io::Result<bool> {
     let mut start = Vec::new();
-    decoded(File::open(path)?)?.take(512).read_to_end(&mut start)?;
+    decoded(File::open(path)?, false)?.take(512).read_to_end(&mut start)?;
     Ok(start.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0))
 }
 
 impl Input {
     /// The text, uncompressed and in UTF-8. Stored bytes are added to `progress` as they are read.
-    /// With `read_ahead`, and always for a pipe, a thread of its own does that work.
-    pub fn open(&self, progress: &Arc<AtomicU64>, read_ahead: bool) -> io::Result<Text> {
+    /// A pipe is read by a thread of its own. With `inflate_ahead`, so is a gzip file.
+    pub fn open(&self, progress: &Arc<AtomicU64>, inflate_ahead: bool) -> io::Result<Text> {
         let (path, progress) = (self.path.clone(), Arc::clone(progress));
-        let open = move || -> io::Result<Text> {
+        let open = move |inflate_ahead| -> io::Result<Text> {
             let stored: Text =
                 if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-            with_paste_split(decoded(Counted { stored, progress })?)
+            with_paste_split(decoded(Counted { stored, progress }, inflate_ahead)?)
         };
-        match (self.size, read_ahead) {
-            (None, _) => ReadAhead::start(open, PIPE_PATIENCE),
-            (Some(_), true) => ReadAhead::start(open, Duration::MAX),
-            (Some(_), false) => open(),
+        match self.size {
+            Some(_) => open(inflate_ahead),
+            None => ReadAhead::start(|| open(false), PIPE_PATIENCE),
         }
     }
 }
 
-fn decoded(mut stored: impl Read + Send + 'static) -> io::Result<Text> {
+fn decoded(mut stored: impl Read + Send + 'static, inflate_ahead: bool) -> io::Result<Text> {
     let mut magic = Vec::new();
     stored.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
     let is_gzip = magic == GZIP_MAGIC;
     let stored = Cursor::new(magic).chain(stored);
-    let bytes: Text =
-        if is_gzip { Box::new(MultiGzDecoder::new(BufReader::new(stored))) } else { Box::new(stored) };
+    let inflated = |stored| -> Text { Box::new(MultiGzDecoder::new(BufReader::new(stored))) };
+    let bytes = match (is_gzip, inflate_ahead) {
+        (false, _) => Box::new(stored),
+        (true, false) => inflated(stored),
+        (true, true) => ReadAhead::start(move || Ok(inflated(stored)), Duration::MAX)?,
+    };
     let text = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
@@ -167,46 +169,5 @@ impl Read for Counted {
         let length = self.stored.read(buffer)?;
         self.progress.fetch_add(length as u64, Ordering::Relaxed);
         Ok(length)
-    }
-}
-
-struct ReadAhead {
-    chunks: mpsc::Receiver<io::Result<Vec<u8>>>,
-    current: Cursor<Vec<u8>>,
-    patience: Duration,
-}
-
-impl ReadAhead {
-    fn start(
-        open: impl FnOnce() -> io::Result<Text> + Send + 'static,
-        patience: Duration,
-    ) -> io::Result<Text> {
-        let (sender, chunks) = mpsc::sync_channel(4);
-        let pump = move |sender: &mpsc::SyncSender<_>| {
-            let mut text = open()?;
-            loop {
-                let mut chunk = vec![0; 64 << 10];
-                let length = text.read(&mut chunk)?;
-                chunk.truncate(length);
-                if length == 0 || sender.send(Ok(chunk)).is_err() {
-                    return Ok(());
-                }
-            }
-        };
-        thread::Builder::new().spawn(move || pump(&sender).or_else(|error| sender.send(Err(error))))?;
-        Ok(Box::new(Self { chunks, current: Cursor::default(), patience }))
-    }
-}
-
-impl Read for ReadAhead {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.current.fill_buf()?.is_empty() {
-            match self.chunks.recv_timeout(self.patience) {
-                Ok(chunk) => self.current = Cursor::new(chunk?),
-                Err(RecvTimeoutError::Timeout) => return Err(io::ErrorKind::WouldBlock.into()),
-                Err(RecvTimeoutError::Disconnected) => {}
-            }
-        }
-        self.current.read(buffer)
     }
 }

@@ -32,7 +32,3 @@ pub(super) fn line(input: &[u8]) -> Option<Line<'_>> {
     let implied = if numeric_time && members.is_closed() { Severity::Error } else { Severity::Unknown };
     (has_message || members.is_closed()).then_some(Line { severity: level.unwrap_or(implied), ..line })
 }
-
-pub(crate) fn fields(text: &[u8]) -> Members<'_> {
-    Members::of(text)
-}

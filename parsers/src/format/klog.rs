@@ -1,9 +1,6 @@
 //! klog and glog: `E0307 09:15:02.004211       1 leases.go:88] renewal failed`.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter};
 use nom::Parser;
 use nom::branch::alt;
 use nom::character::complete::{char, digit1, space1};
@@ -11,7 +8,9 @@ use nom::combinator::success;
 use nom::sequence::terminated;
 
 use super::{Line, MAX_PREFIX_BYTES};
-use crate::pairs::{self, Pairs, starts_with_key};
+use crate::body::may_hold_err;
+use crate::pairs::{self, Pairs};
+use crate::search::{first_of, fits_columns};
 use crate::stamp::{after, date_time, digits, time_of_day};
 use crate::text::quoted;
 use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text};
@@ -43,20 +42,14 @@ fn stamp_and_pid(input: &[u8]) -> Parsed<'_, Stamp> {
 /// The same, exactly as klog writes it. Nearly every line is, and fixed columns take few branches.
 #[inline(always)]
 fn aligned_stamp_and_pid(input: &[u8]) -> Option<(&[u8], Stamp)> {
-    // Each byte must lie in the range that these two give for its column.
     const LOWEST: &[u8; 32] = b"0000 00:00:00.000000       0 !\0\0";
     const HIGHEST: &[u8; 32] = b"1939 29:59:59.999999 9999999 \xff\xff\xff";
     const LENGTH: usize = 29;
-    let columns: &[u8; 32] = input.first_chunk()?;
-    let mut fits = true;
-    for at in 0..32 {
-        fits &= columns[at].wrapping_sub(LOWEST[at]) <= HIGHEST[at] - LOWEST[at];
-    }
-    let pair = |at: usize| i16::from(columns[at] & 0xf) * 10 + i16::from(columns[at + 1] & 0xf);
-    let wide = |at| i64::from(pair(at));
-    let micros =
-        ((wide(5) * 60 + wide(8)) * 60 + wide(11)) * 1_000_000 + (wide(14) * 100 + wide(16)) * 100 + wide(18);
-    Some((&input[LENGTH..], Stamp::local(None, pair(0), pair(2), micros).filter(|_| fits && pair(5) < 24)?))
+    let columns = input.first_chunk().filter(|columns| fits_columns(columns, LOWEST, HIGHEST))?;
+    let pair = |at: usize| i64::from(columns[at] & 0xf) * 10 + i64::from(columns[at + 1] & 0xf);
+    let seconds = (Some(pair(5)).filter(|&hour| hour < 24)? * 60 + pair(8)) * 60 + pair(11);
+    let micros = ((seconds * 100 + pair(14)) * 100 + pair(16)) * 100 + pair(18);
+    Some((&input[LENGTH..], Stamp::local(None, pair(0) as i16, pair(2) as i16, micros)?))
 }
 
 /// `leases.go:88] renewal failed`.
@@ -65,7 +58,7 @@ fn source_and_text(input: &[u8]) -> Option<(Source<'_>, &[u8])> {
     let header = &input[..input.len().min(MAX_PREFIX_BYTES)];
     let mut file = 0;
     let bracket = loop {
-        let found = file + memchr2(b']', b'/', &header[file..])?;
+        let found = file + first_of(*b"]/", &header[file..])?;
         if header[found] == b']' {
             break found;
         }
@@ -101,9 +94,7 @@ pub(super) fn banner(input: &[u8]) -> Option<Line<'_>> {
 #[inline]
 fn structured(text: &[u8]) -> Option<(Text<'_>, &[u8])> {
     let (pairs, message) = quoted(text).ok()?;
-    (pairs.is_empty()
-        || after(b' ', pairs).is_ok_and(|pairs| starts_with_key(pairs) || pairs::key(pairs).is_ok()))
-    .then_some((message, pairs))
+    (pairs.is_empty() || after(b' ', pairs).and_then(pairs::key).is_ok()).then_some((message, pairs))
 }
 
 /// The pairs of klogr's old form: `logger "msg"="message" "key"="value"…`.
@@ -114,14 +105,8 @@ fn klogr(text: &[u8]) -> Option<&[u8]> {
 
 #[inline]
 pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
-    static KEY_END: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"r="));
-    let may_be_err =
-        |pairs: &[u8], at: usize| pairs[..at].ends_with(b" er") || pairs[..at].ends_with(b" erro");
     match structured(text) {
-        // Most entries have no `err`, and one search is much cheaper than reading their pairs.
-        Some((message, pairs)) if !KEY_END.find_iter(pairs).any(|at| may_be_err(pairs, at)) => {
-            Gist { message, err: None }
-        }
+        Some((message, pairs)) if !may_hold_err(pairs) => Gist { message, err: None },
         Some((message, pairs)) => Gist::with_fields(message, Pairs(pairs)),
         None => klogr(text).map_or(Gist::plain(text), |pairs| Gist::from_fields(text, Pairs(pairs))),
     }

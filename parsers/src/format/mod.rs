@@ -6,7 +6,7 @@ pub(crate) mod calico;
 mod capnslog;
 pub(crate) mod console;
 pub(crate) mod go;
-pub(crate) mod json;
+mod json;
 pub(crate) mod klog;
 pub(crate) mod logfmt;
 

@@ -72,8 +72,9 @@ impl Timeline {
             let calendar = Calendar::new(TimeZone::UTC, None, time);
             let mut lane = Lane::new(component, calendar, &catalogue, &MemoryBudget::default());
             batch.clear();
-            lane.feed(line.as_bytes(), &mut recognizer, &mut batch);
-            lane.finish(&mut recognizer, &mut batch);
+            lane.feed(line.as_bytes(), &mut batch);
+            lane.finish(&mut batch);
+            recognizer.recognize(&mut batch);
             engine.advance(time);
             batch.sightings().for_each(|sighting| engine.record(sighting));
         }

@@ -6,7 +6,7 @@ use klogwatch_parsers::{Decoder, Event};
 
 use super::schema::Example;
 use super::{Catalogue, Cause};
-use crate::recognize::{Component, Recognizer};
+use crate::recognize::{Component, Recognizer, Subject};
 
 impl Example {
     pub fn line(&self) -> &str {
@@ -22,8 +22,9 @@ impl Example {
         let component = Component::new(name, recognizer.catalogue());
         let mut causes = Vec::new();
         let mut decoder = Decoder::default();
-        let mut recognize =
-            |event: &Event<'_>| causes.push(recognizer.recognize(event, &component).verdict.cause);
+        let mut recognize = |event: &Event<'_>| {
+            causes.push(recognizer.recognize_one(&Subject::of(event, &component)).verdict.cause)
+        };
         decoder.feed(self.line().as_bytes(), &mut recognize);
         decoder.finish(&mut recognize);
         Some(Arc::clone(&recognizer.catalogue().cause((*causes.first()?)?).id))

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use klogwatch_parsers::{Event, Source};
 use serde::{Deserialize, Serialize};
 
 pub use compile::CatalogueError;
@@ -18,7 +17,7 @@ pub(super) use rule::{Phrase, Rule, Scope};
 pub(super) use summary::{Capture, tells_digits_apart};
 
 use super::phrases::PhraseIndex;
-use super::{Hash, Level, Severity};
+use super::{Hash, Level, Severity, Subject};
 
 /// Noise known to be harmless. It never makes a storm.
 pub const BENIGN: &str = "benign";
@@ -145,10 +144,9 @@ impl Catalogue {
 
     /// Whether this is a note from a source file whose notes never have a cause.
     #[inline]
-    pub(super) fn leaves_unsearched(&self, event: &Event<'_>) -> bool {
-        let is_listed =
-            |source: Source<'_>| self.unsearched_sources.iter().any(|file| file.as_bytes() == source.file);
-        event.severity == Severity::Info && event.source.is_some_and(is_listed)
+    pub(super) fn leaves_unsearched(&self, subject: &Subject<'_>) -> bool {
+        subject.severity == Severity::Info
+            && self.unsearched_sources.iter().any(|file| file.as_bytes() == subject.file)
     }
 
     pub fn is_control_plane(&self, component: &str) -> bool {

@@ -26,8 +26,9 @@ pub enum Target {
 }
 
 impl Denial {
-    pub fn parse(text: &str) -> Option<Self> {
-        Self::from_api_server(text).or_else(|| Self::from_kubelet(text))
+    /// The refusal in a readable text, if it holds one that a grant would be right for.
+    pub fn to_grant(text: &str) -> Option<Self> {
+        Self::from_api_server(text).or_else(|| Self::from_kubelet(text)).filter(Self::deserves_grant)
     }
 
     /// `<lead> is forbidden: User "bo" cannot <verb> <what> <scope>`.
@@ -68,7 +69,7 @@ impl Denial {
 
     /// An anonymous client lacks credentials, not rights, and a node's rights are not RBAC's to give.
     /// Anything that could widen the grant, such as a `*`, was not written by Kubernetes.
-    pub fn deserves_grant(&self) -> bool {
+    fn deserves_grant(&self) -> bool {
         let is_word = |text: &str, others: &str| {
             text.len() <= 253
                 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter))

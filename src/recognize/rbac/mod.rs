@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use self::denial::Denial;
+pub use self::denial::Denial;
 
 /// A refused client that walks through many objects must not grow this without end.
 const MAX_DENIALS: usize = 128;
@@ -21,24 +21,20 @@ pub struct Denials {
 }
 
 impl Denials {
-    /// Notes the refusal in a readable text, if it holds one that a grant would be right for.
-    pub fn note(&mut self, text: &str) {
-        if let Some(denial) = Denial::parse(text).filter(Denial::deserves_grant) {
-            self.insert(denial);
+    pub fn note(&mut self, denial: &Denial) {
+        if self.refused.contains(denial) {
+            return;
+        }
+        if self.refused.len() < MAX_DENIALS {
+            self.refused.insert(denial.clone());
+        } else {
+            self.incomplete = true;
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.refused.iter().for_each(|denial| self.insert(denial.clone()));
+        other.refused.iter().for_each(|denial| self.note(denial));
         self.incomplete |= other.incomplete;
-    }
-
-    fn insert(&mut self, denial: Denial) {
-        if self.refused.len() < MAX_DENIALS {
-            self.refused.insert(denial);
-        } else {
-            self.incomplete |= !self.refused.contains(&denial);
-        }
     }
 
     pub fn is_empty(&self) -> bool {

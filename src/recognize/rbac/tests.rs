@@ -1,8 +1,8 @@
-use super::Denials;
+use super::{Denial, Denials};
 
 fn fix(lines: &[&str]) -> Option<String> {
     let mut denials = Denials::default();
-    lines.iter().for_each(|line| denials.note(line));
+    lines.iter().filter_map(|line| Denial::to_grant(line)).for_each(|denial| denials.note(&denial));
     denials.manifest()
 }
 

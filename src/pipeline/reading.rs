@@ -1,0 +1,70 @@
+//! One input of a replay, read batch by batch.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::Lane;
+use crate::recognize::Batch;
+use crate::source::cannot_read;
+use crate::source::replay::Text;
+
+/// A batch waits for no more than this many reads to settle a doubtful stamp.
+const MAX_READS_IN_DOUBT: usize = 4;
+const FLUSH_AFTER: Duration = Duration::from_secs(5);
+
+pub struct Reading {
+    path: PathBuf,
+    /// None once it has ended or failed.
+    text: Option<Text>,
+    lane: Lane,
+    /// Set while a pipe has nothing to give.
+    idle_since: Option<Instant>,
+    pub error: Option<String>,
+}
+
+impl Reading {
+    pub fn new(path: PathBuf, text: io::Result<Text>, lane: Lane) -> Self {
+        let error = text.as_ref().err().map(|error| cannot_read(&path, error));
+        Self { path, text: text.ok(), lane, idle_since: None, error }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.idle_since.is_some()
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.text.is_some()
+    }
+
+    /// Adds the next records to an empty batch.
+    pub fn fill(&mut self, buffer: &mut [u8], batch: &mut Batch) {
+        for _ in 0..MAX_READS_IN_DOUBT {
+            let Some(text) = &mut self.text else { break };
+            match text.read(buffer) {
+                Ok(length @ 1..) => {
+                    self.idle_since = None;
+                    self.lane.feed(&buffer[..length], batch);
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    if self.idle_since.get_or_insert_with(Instant::now).elapsed() >= FLUSH_AFTER {
+                        self.lane.flush(batch);
+                    }
+                    break;
+                }
+                end => self.end(end.err(), batch),
+            }
+            if !self.lane.is_in_doubt() {
+                break;
+            }
+        }
+        self.lane.seal(batch);
+    }
+
+    fn end(&mut self, error: Option<io::Error>, batch: &mut Batch) {
+        self.error = error.map(|error| cannot_read(&self.path, &error));
+        self.text = None;
+        self.lane.finish(batch);
+    }
+}
