@@ -24,6 +24,10 @@ impl Time {
     pub const MAX: Self = Self(253_370_764_800 * MICROS_PER_SECOND);
 
     pub fn from_micros(micros: i64) -> Self {
+        if (Self::MIN.0..=Self::MAX.0).contains(&micros) {
+            return Self(micros);
+        }
+        std::hint::cold_path();
         Self(micros.clamp(Self::MIN.0, Self::MAX.0))
     }
 
@@ -99,14 +103,14 @@ impl From<Duration> for Span {
 impl Add<Span> for Time {
     type Output = Self;
     fn add(self, span: Span) -> Self {
-        Self::from_micros(self.0.saturating_add(span.0))
+        self.0.checked_add(span.0).map_or(Self::MAX, Self::from_micros)
     }
 }
 
 impl Sub<Span> for Time {
     type Output = Self;
     fn sub(self, span: Span) -> Self {
-        Self::from_micros(self.0.saturating_sub(span.0))
+        self.0.checked_sub(span.0).map_or(Self::MAX, Self::from_micros)
     }
 }
 

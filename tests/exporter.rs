@@ -158,6 +158,17 @@ fn a_private_ca_and_logins_from_files_need_no_system_roots() {
 }
 
 #[test]
+fn the_heartbeat_waits_for_a_log_that_can_be_read() {
+    let (heartbeat, mut daemon) = (Receiver::start(), Daemon::new());
+    daemon.configure(&format!("[delivery.heartbeat]\nurl = {:?}\ninterval = '1s'", heartbeat.url("/ping")));
+    daemon.start();
+    daemon.wait_for_metric("klogwatch_sources", 0.0);
+    assert_eq!(heartbeat.requests().len(), 0);
+    daemon.write("etcd.log", "");
+    heartbeat.wait_for(1);
+}
+
+#[test]
 fn a_receivers_url_is_in_no_log_metric_or_state() {
     let (refusing, untrusted) = (Receiver::start(), Receiver::start_tls());
     refusing.answer(404);

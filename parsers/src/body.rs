@@ -1,11 +1,8 @@
 //! An entry's text, and its message and fields on demand.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 use crate::format::{calico, console, klog, logfmt};
 use crate::json::Members;
+use crate::search::any_double;
 use crate::{Format, Text};
 
 /// Everything after the header. Nothing in it is parsed until it is asked for.
@@ -40,7 +37,7 @@ impl<'a> Gist<'a> {
 
     /// For formats whose message is a field like any other.
     pub(crate) fn from_fields(text: &'a [u8], fields: impl Iterator<Item = Field<'a>>) -> Self {
-        let (mut message, mut err, may_have_err) = (None, None, may_hold_err(text));
+        let (mut message, mut err, may_have_err) = (None, None, may_hold_err(text, 0));
         for field in fields {
             if is_message(&field) {
                 message = message.or(Some(field.1));
@@ -63,13 +60,12 @@ fn is_err((key, value): &Field<'_>) -> bool {
     matches!(*key, b"err" | b"error") && !matches!(value.raw(), b"null" | b"<nil>")
 }
 
-/// Most entries have no `err`, and one search is much cheaper than reading their fields.
+/// Most entries have no `err`, and a search for its rare `rr` is much cheaper than reading their fields.
 #[inline]
-pub(crate) fn may_hold_err(text: &[u8]) -> bool {
-    // The rarest two letters of the key.
-    static DOUBLE_R: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(b"rr"));
-    let ends_key = |rest: &[u8]| matches!(rest, [b'=' | b'"', ..] | [b'o', b'r', b'=' | b'"', ..]);
-    DOUBLE_R.find_iter(text).any(|at| ends_key(&text[at + 2..]))
+pub(crate) fn may_hold_err(text: &[u8], from: usize) -> bool {
+    any_double(b'r', text, from, |at| {
+        matches!(text[at + 2..], [b'=' | b'"', ..] | [b'o', b'r', b'=' | b'"', ..])
+    })
 }
 
 /// Keys that JSON and logfmt use for what klog has in its header.
@@ -95,6 +91,12 @@ impl<'a> Body<'a> {
             }
             _ => Gist::plain(self.text),
         }
+    }
+
+    /// A quick test that is false only if no `err` field starts at or after this offset.
+    #[inline]
+    pub fn may_have_err_from(self, offset: usize) -> bool {
+        may_hold_err(self.text, offset)
     }
 
     /// The keys and values, in order. Keys can repeat.

@@ -71,17 +71,19 @@ struct Assembler {
 }
 
 impl Assembler {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        let line = line.strip_suffix(b"\r").unwrap_or(line);
-        let envelope = Envelope { place, ..Envelope::default() };
-        if place.may_be_untidy {
-            self.tidy(line, &envelope, 0, emit);
-        } else if wrapper::is_bare_klog(line) {
-            self.entries.add(line, &envelope, emit);
+        let envelope = || Envelope { place, ..Envelope::default() };
+        if !place.may_be_untidy && wrapper::is_bare_klog(line) {
+            self.entries.add(line, &envelope(), emit);
         } else {
-            self.unwrap(line, &envelope, 0, emit);
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            let line = line.strip_suffix(b"\r").unwrap_or(line);
+            if place.may_be_untidy {
+                self.tidy(line, &envelope(), 0, emit);
+            } else {
+                self.unwrap(line, &envelope(), 0, emit);
+            }
         }
         if self.held().next().is_some() {
             let is_stale = |held: &Held| place.offset - held.last_offset > MAX_OVERTAKEN_BYTES;

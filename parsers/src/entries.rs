@@ -113,7 +113,21 @@ impl Entries {
         if !self.0.is_empty() && self.absorbs(line, envelope, emit) || line.is_empty() {
             return;
         }
-        let parsed = format::parse(line);
+        // Two calls, so that a klog line's fields need not pass through memory to join the others'.
+        match format::klog::line(line) {
+            Some(parsed) => self.start(line, parsed, envelope, emit),
+            None => self.start(line, format::parse_other(line), envelope, emit),
+        }
+    }
+
+    #[inline(always)]
+    fn start(
+        &mut self,
+        line: &[u8],
+        parsed: Line<'_>,
+        envelope: &Envelope<'_>,
+        emit: &mut impl FnMut(&Event<'_>),
+    ) {
         match Shape::announced_by(&parsed) {
             None => emit(&event(parsed, envelope)),
             Some(shape) => {

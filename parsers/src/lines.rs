@@ -1,7 +1,6 @@
 //! Cuts bytes into lines, wherever the reads were cut.
 
-use memchr::memchr3_iter;
-
+use crate::search::Unusual;
 use crate::tidy::{ESCAPE, NO_BREAK};
 use crate::{MAX_ENTRY_BYTES, append_up_to_limit};
 
@@ -31,9 +30,9 @@ impl Lines {
     #[inline]
     pub(crate) fn feed(&mut self, bytes: &[u8], mut on_line: impl FnMut(&[u8], Place)) {
         let (mut start, mut is_suspect) = (0, false);
-        for newline in memchr3_iter(b'\n', ESCAPE, NO_BREAK, bytes) {
+        for newline in Unusual::of(bytes) {
             if bytes[newline] != b'\n' {
-                is_suspect = true;
+                is_suspect |= matches!(bytes[newline], ESCAPE | NO_BREAK);
                 continue;
             }
             let may_be_untidy = std::mem::take(&mut is_suspect);

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::engine::report::Incident;
 use crate::export::http::{AskError, DaemonClient};
-use crate::export::view::printable;
+use crate::export::view::{printable, words};
 use crate::recognize::Level;
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -93,9 +93,7 @@ impl Status {
             }
             [] if sources.is_blind() => Self::unknown("no log can be read"),
             [] => {
-                let readable = sources.followed.iter().filter(|source| source.error.is_none()).count();
-                let headline =
-                    format!("quiet: following {readable} log{}", if readable == 1 { "" } else { "s" });
+                let headline = format!("quiet: following {}", words::count(sources.readable(), "log"));
                 Self { verdict: Verdict::Quiet, headline, details: Vec::new() }
             }
         };
@@ -117,8 +115,8 @@ impl Status {
 
 fn describe(incident: &Incident) -> Vec<String> {
     let Incident { current_severity, summary, components, .. } = incident;
-    let since = incident.started_at.timestamp().strftime("%Y-%m-%d %H:%M:%S UTC");
-    let opening = format!("{current_severity} since {since} in {}", components.join(", "));
+    let since = words::moment(incident.started_at);
+    let opening = format!("{current_severity} since {since} UTC in {}", components.join(", "));
     let advice = incident.advice.iter().map(|step| format!("  - {step}"));
     [String::new(), opening, format!("  {summary}")].into_iter().chain(advice).collect()
 }

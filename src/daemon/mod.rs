@@ -131,8 +131,8 @@ impl Daemon {
 
         let (tried_sender, mut tried) = watch::channel(0);
         let (published, incidents) = watch::channel(Arc::clone(&first.incidents));
-        let is_healthy = Arc::clone(&monitor);
-        let delivery = Delivery::start(receivers, incidents.clone(), ledger, move || is_healthy.is_reading());
+        let watched = Arc::clone(&monitor);
+        let delivery = Delivery::start(receivers, incidents.clone(), ledger, move || watched.is_watching());
         let saver = Saver {
             store,
             checkpoints: checkpoints.clone(),

@@ -45,6 +45,11 @@ impl Monitor {
         self.checkpoints.has_changed().is_ok() && self.pulse.age() < STUCK_AFTER
     }
 
+    /// An outage would be noticed.
+    pub fn is_watching(&self) -> bool {
+        self.is_reading() && !self.pulse.is_blind()
+    }
+
     pub fn health_mut(&self) -> MutexGuard<'_, Health> {
         self.health.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,7 +1,7 @@
 //! The reader's thread: when it reads, when it searches, when it saves, and how it is asked things.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{oneshot, watch};
@@ -42,21 +42,29 @@ pub struct Checkpoint {
     pub incidents: Arc<[Incident]>,
 }
 
-/// When the reader last finished a round.
+/// When the reader last finished a round, and whether it was blind then.
 #[derive(Clone)]
-pub struct Pulse(Arc<Mutex<Instant>>);
+pub struct Pulse(Arc<Mutex<(Instant, bool)>>);
 
 impl Pulse {
     pub fn new() -> Self {
-        Self(Arc::new(Mutex::new(Instant::now())))
+        Self(Arc::new(Mutex::new((Instant::now(), true))))
     }
 
-    fn beat(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    fn beat(&self, is_blind: bool) {
+        *self.last() = (Instant::now(), is_blind);
     }
 
     pub fn age(&self) -> Duration {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
+        self.last().0.elapsed()
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.last().1
+    }
+
+    fn last(&self) -> MutexGuard<'_, (Instant, bool)> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -142,7 +150,7 @@ impl Worker {
         }
         self.has_unsaved_changes |= self.reader.engine.is_busy();
         let round = self.reader.round();
-        self.pulse.beat();
+        self.pulse.beat(self.reader.is_blind());
         if round.read_anything {
             (self.active_at, self.has_unsaved_changes) = (Some(Instant::now()), true);
         }

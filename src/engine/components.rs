@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::histogram::{Histogram, History};
@@ -66,28 +65,41 @@ impl ComponentState {
     }
 }
 
+/// A list, the last used first: lines come in long runs from one component.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Components(HashMap<Hash, Box<ComponentState>>);
+pub struct Components(Vec<(Hash, Box<ComponentState>)>);
 
 impl Components {
     /// The component's key and state. Past the limit, new components share one.
     #[inline]
     pub fn entry(&mut self, component: &Component) -> (Hash, &mut ComponentState) {
-        let limit = MAX_COMPONENTS - if component.control_plane { 1 } else { RESERVED };
-        let has_place = self.0.len() < limit || self.0.contains_key(&component.key);
-        let (key, name) =
-            if has_place { (component.key, &*component.name) } else { (Hash::of(OTHER), OTHER) };
-        let new = || Box::new(ComponentState { name: name.into(), ..ComponentState::default() });
-        (key, self.0.entry(key).or_insert_with(new))
+        if self.0.first().is_none_or(|(key, _)| *key != component.key) {
+            let at = self.place_of(component);
+            self.0[..=at].rotate_right(1);
+        }
+        let (key, state) = &mut self.0[0];
+        (*key, state)
     }
 
-    pub fn get_mut(&mut self, key: Hash) -> Option<&mut ComponentState> {
-        self.0.get_mut(&key).map(|state| &mut **state)
+    fn place_of(&mut self, component: &Component) -> usize {
+        let place = |wanted: Hash| self.0.iter().position(|(key, _)| *key == wanted);
+        let limit = MAX_COMPONENTS - if component.control_plane { 1 } else { RESERVED };
+        let has_place = self.0.len() < limit || place(component.key).is_some();
+        let (key, name) =
+            if has_place { (component.key, &*component.name) } else { (Hash::of(OTHER), OTHER) };
+        place(key).unwrap_or_else(|| {
+            self.0.push((key, Box::new(ComponentState { name: name.into(), ..ComponentState::default() })));
+            self.0.len() - 1
+        })
+    }
+
+    pub fn get_mut(&mut self, wanted: Hash) -> Option<&mut ComponentState> {
+        self.0.iter_mut().find(|(key, _)| *key == wanted).map(|(_, state)| &mut **state)
     }
 
     /// By name.
     pub fn sorted(&self) -> Vec<(Hash, &ComponentState)> {
-        let mut states: Vec<_> = self.0.iter().map(|(&key, state)| (key, &**state)).collect();
+        let mut states: Vec<_> = self.0.iter().map(|(key, state)| (*key, &**state)).collect();
         states.sort_unstable_by_key(|(_, state)| &state.name);
         states
     }

@@ -1,16 +1,13 @@
-//! Gathers storms into incidents, ends both as time passes, and decides when receivers are told.
+//! Gathers storms into incidents, and ends both as time passes.
 
 use super::Engine;
 use super::incident::Incident;
 use super::relation::Relations;
-use crate::recognize::catalogue::Reach;
 use crate::recognize::{Hash, Level, Weight};
-use crate::time::{Span, Time};
+use crate::time::Time;
 
 const MAX_PAST_INCIDENTS: usize = 256;
 const MAX_PAST_EVIDENCE: usize = 64;
-/// How long a first alert waits for a better cause that is already in sight.
-const HOLD: Span = Span::seconds(5);
 
 impl Engine {
     /// Finds a storm its incident: a new one, which then merges with any that it belongs with.
@@ -140,40 +137,5 @@ impl Engine {
             }
         }
         survivors.into_iter().for_each(|id| self.admit(id, now));
-    }
-
-    /// As `announce`, for a person who is watching and wants no wait.
-    pub fn announce_at_once(&mut self, now: Time) {
-        self.state.open_incidents.iter_mut().for_each(|incident| incident.held_until = Some(Time::MIN));
-        self.announce(now);
-    }
-
-    /// Marks the incidents that are under way at `now` as ones to tell of. One that had already
-    /// ended when it was read never is.
-    pub fn announce(&mut self, now: Time) {
-        let (now, state) = (now - self.state.skew, &mut self.state);
-        for incident in state.open_incidents.iter_mut().filter(|incident| !incident.announced) {
-            let Some(root) = state.storms.get(&incident.root).filter(|_| incident.due(&state.storms) > now)
-            else {
-                continue;
-            };
-            let is_guess = root
-                .cause()
-                .and_then(|id| self.catalogue.find(id))
-                .is_none_or(|cause| cause.reach == Reach::Symptom);
-            let would_explain = |id: &str| match (self.catalogue.find(id), root.cause()) {
-                (Some(cause), Some(effect)) if !is_guess => {
-                    cause.leads_to(effect) || (cause.blocks && root.weight() == Weight::Critical)
-                }
-                (cause, _) => cause.is_some(),
-            };
-            let mut brewing = state.windows.values().filter(|window| {
-                window.storm.is_none()
-                    && window.tally.weight >= Weight::Warning
-                    && now - window.last_seen < self.limits.max_gap
-            });
-            let may_change = brewing.any(|window| window.cause.as_deref().is_some_and(would_explain));
-            incident.announced = !may_change || now >= *incident.held_until.get_or_insert(now + HOLD);
-        }
     }
 }

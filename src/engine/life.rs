@@ -96,7 +96,7 @@ impl Life {
         self.seen_from_birth |= record.verdict.mark == Some(Mark::Start) && time - first_seen < SETTLED;
         if !matches!(self.phase, Phase::Dead { since, .. } if time - since < ONE_DEATH) {
             let since = *self.logging_since.get_or_insert(time);
-            self.settled_at = (time - since >= SETTLED).then_some(since + SETTLED);
+            self.settled_at = (time - since >= SETTLED).then(|| since + SETTLED);
         }
     }
 

@@ -3,6 +3,7 @@
 //! The engine is a function of its input: events, through [`Engine::record`], and time, through
 //! [`Engine::advance`]. It reads no clock and does no I/O.
 
+mod announce;
 mod components;
 mod correlate;
 mod crash_loop;

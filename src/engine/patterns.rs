@@ -46,15 +46,17 @@ impl Patterns {
         let cause = record.verdict.cause.map(|index| catalogue.cause(index));
         let key = record.pattern.mix(sighting.component.key.0).mix(record.severity as u64);
         let key = key.mix(cause.map_or(0, |cause| cause.key.0));
-        let row = match self.rows.get_mut(&key) {
+        let row: &mut Row = match self.rows.get_mut(&key) {
             Some(row) => row,
             None => self.rows.entry(key).or_insert(Row::new(sighting, cause, catalogue)),
         };
         row.count = row.count.saturating_add(1);
         row.count_in_process += 1;
         if let Some(time) = time {
-            row.first_seen = Some(row.first_seen.map_or(time, |first| first.min(time)));
-            row.last_seen = row.last_seen.max(Some(time));
+            if row.first_seen.is_none_or(|first| time < first) {
+                row.first_seen = Some(time);
+            }
+            row.last_seen = Some(row.last_seen.map_or(time, |last| last.max(time)));
             row.history.add(time, 1, max);
         }
     }

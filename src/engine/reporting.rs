@@ -9,14 +9,12 @@ use super::incident::Incident;
 use super::patterns::Row;
 use super::report::{self, ComponentHistory, Counters, Finding, Report, SCHEMA, StormKind, Timeline};
 use super::storm::Storm;
+use crate::recognize::Weight;
 use crate::recognize::catalogue::{BENIGN, RBAC_DENIED, Reach};
 use crate::recognize::rbac::Denials;
-use crate::recognize::{Hash, Weight};
-use crate::time::{Span, Time};
+use crate::time::Time;
 
 const PATTERNS_WITH_HISTORY: usize = 200;
-/// Long enough for a receiver that was down to learn of the end.
-const ENDED_STAYS_ANNOUNCED: Span = Span::minutes(60);
 
 const UNKNOWN_ADVICE: [&str; 3] = [
     "Read the sample, and the lines just before the storm began",
@@ -107,28 +105,7 @@ impl Engine {
         }
     }
 
-    /// The incidents that receivers are to know of.
-    pub fn announced(&self) -> Vec<report::Incident> {
-        self.announced_incidents().filter_map(|incident| self.incident(incident)).collect()
-    }
-
-    /// Changes whenever `announced` changes in a way that is news.
-    pub fn announced_digest(&self) -> Hash {
-        self.announced_incidents().fold(Hash::default(), |digest, incident| {
-            let cause =
-                self.state.storms.get(&incident.root).and_then(|root| root.cause()).unwrap_or_default();
-            let phase = incident.level as u64 * 2 + u64::from(incident.ended_at.is_some());
-            digest.mix(incident.id.0).mix(incident.root.0).mix(phase).and(cause)
-        })
-    }
-
-    fn announced_incidents(&self) -> impl Iterator<Item = &Incident> {
-        let is_recent =
-            |incident: &Incident| incident.ended_at.is_none_or(|end| self.now - end < ENDED_STAYS_ANNOUNCED);
-        self.incidents().filter(move |incident| incident.announced && is_recent(incident))
-    }
-
-    fn incidents(&self) -> impl Iterator<Item = &Incident> {
+    pub(super) fn incidents(&self) -> impl Iterator<Item = &Incident> {
         self.state.past_incidents.iter().chain(&self.state.open_incidents)
     }
 
@@ -155,7 +132,7 @@ impl Engine {
         }
     }
 
-    fn incident(&self, incident: &Incident) -> Option<report::Incident> {
+    pub(super) fn incident(&self, incident: &Incident) -> Option<report::Incident> {
         let root = self.state.storms.get(&incident.root)?;
         let mut members: Vec<_> = incident.members(&self.state.storms).collect();
         members.sort_by_key(|storm| (storm.id != root.id, storm.started_at));

@@ -1,13 +1,13 @@
 //! Renders `/metrics` afresh from a snapshot, so that a series ends with what it describes.
 
+mod families;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use prometheus::core::Collector;
-use prometheus::process_collector::ProcessCollector;
-use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
-use prometheus::{Error, TextEncoder};
+use prometheus::Error;
 
+use self::families::Page;
 use super::alert::Deliveries;
 use super::{Health, Snapshot, labels};
 use crate::engine::report::{Counters, Report, StormKind};
@@ -39,21 +39,8 @@ pub fn render(
     page.sources(&snapshot.sources);
     page.health(health);
     page.deliveries(deliveries);
-
-    let mut families = page.families;
-    // The encoder refuses a family with no series.
-    families.retain(|family| !family.get_metric().is_empty());
-    families.extend(ProcessCollector::for_self().collect());
-    TextEncoder::new().encode_to_string(&families)
+    page.encode()
 }
-
-/// Built by hand: the crate's vectors take `["ab", "c"]` and `["a", "bc"]` for one series.
-#[derive(Default)]
-struct Page {
-    families: Vec<MetricFamily>,
-}
-
-struct Family<'a>(&'a mut MetricFamily);
 
 impl Page {
     fn events(&mut self, counters: &Counters) {
@@ -149,9 +136,8 @@ impl Page {
     }
 
     fn sources(&mut self, sources: &Sources) {
-        let (unreadable, readable): (Vec<_>, Vec<_>) =
-            sources.followed.iter().partition(|source| source.error.is_some());
-        self.gauge("sources", "Files and journal units that are being read.").is(readable.len() as f64);
+        let unreadable: Vec<_> = sources.followed.iter().filter(|source| source.error.is_some()).collect();
+        self.gauge("sources", "Files and journal units that are being read.").is(sources.readable() as f64);
         self.gauge("sources_unreadable", "Files and journal units that cannot be read.")
             .is(unreadable.len() as f64);
 
@@ -195,164 +181,7 @@ impl Page {
         }
         self.gauge("muted", "1 while new incidents are not announced.").is(deliveries.muted);
     }
-
-    fn counter(&mut self, name: &str, help: &str) -> Family<'_> {
-        self.family(MetricType::COUNTER, name, help)
-    }
-
-    fn gauge(&mut self, name: &str, help: &str) -> Family<'_> {
-        self.family(MetricType::GAUGE, name, help)
-    }
-
-    fn family(&mut self, kind: MetricType, name: &str, help: &str) -> Family<'_> {
-        let mut family = MetricFamily::default();
-        family.set_name(format!("klogwatch_{name}"));
-        family.set_help(help.to_owned());
-        family.set_field_type(kind);
-        let index = self.families.len();
-        self.families.push(family);
-        Family(&mut self.families[index])
-    }
-}
-
-impl Family<'_> {
-    fn is(mut self, value: impl Into<f64>) {
-        self.with::<&str>([], value);
-    }
-
-    fn with<V: AsRef<str>>(
-        &mut self,
-        labels: impl IntoIterator<Item = (&'static str, V)>,
-        value: impl Into<f64>,
-    ) {
-        let pairs =
-            labels.into_iter().filter(|(_, value)| !value.as_ref().is_empty()).map(|(name, value)| {
-                let mut pair = LabelPair::default();
-                pair.set_name(name.to_owned());
-                pair.set_value(value.as_ref().to_owned());
-                pair
-            });
-        let mut series = Metric::from_label(pairs.collect());
-        if self.0.get_field_type() == MetricType::COUNTER {
-            let mut counter = Counter::default();
-            counter.set_value(value.into());
-            series.set_counter(counter);
-        } else {
-            let mut gauge = Gauge::default();
-            gauge.set_value(value.into());
-            series.set_gauge(gauge);
-        }
-        self.0.mut_metric().push(series);
-    }
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-    use crate::engine::report::{Incident, Pattern, Severities, Storm};
-    use crate::export::alert::MAX_RECEIVERS;
-    use crate::export::samples::{LOG_TEXT, ended, incident, source};
-    use crate::recognize::Hash;
-    use crate::time::Time;
-
-    fn series(snapshot: &Snapshot, deliveries: &Deliveries) -> Vec<String> {
-        let text = render(snapshot, &Health::default(), deliveries, "cp1").unwrap();
-        text.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
-    }
-
-    fn named(prefix: &str, snapshot: &Snapshot) -> Vec<String> {
-        series(snapshot, &Deliveries::default()).into_iter().filter(|line| line.starts_with(prefix)).collect()
-    }
-
-    fn pattern(id: u64, severity: Severity) -> Pattern {
-        Pattern {
-            id: Hash(id),
-            component: "etcd".into(),
-            severity,
-            source: None,
-            template: LOG_TEXT.into(),
-            cause: None,
-            count: 1,
-            first_seen: None,
-            last_seen: None,
-            sample: LOG_TEXT.into(),
-            history: Vec::new(),
-        }
-    }
-
-    fn storm(component: Arc<str>) -> Storm {
-        Storm {
-            id: Hash(1),
-            component,
-            kind: StormKind::Flood,
-            cause: None,
-            evidence_only: false,
-            patterns: Vec::new(),
-            count: 1,
-            started_at: Time::MIN,
-            detected_at: Time::MIN,
-            last_seen: Time::MIN,
-            ended_at: None,
-            summary: LOG_TEXT.into(),
-            sample: LOG_TEXT.into(),
-            history: Vec::new(),
-        }
-    }
-
-    #[test]
-    fn full_tables_give_at_most_2000_distinct_series_and_keep_the_gravest() {
-        let name = |number: u64| Arc::<str>::from(format!("name-{}", number % 200));
-        let mut snapshot = Snapshot::default();
-        let Snapshot { report, counters, sources, .. } = &mut snapshot;
-        counters.events = (0..200).map(|n| (name(n), Severities::default())).collect();
-        counters.causes = (0..8000).map(|n| (name(n), name(n / 200), 1)).collect();
-        counters.patterns = vec![1; 4096];
-        report.patterns =
-            (0..4096).map(|n| pattern(n / 3, [Severity::Info, Severity::Error][n as usize % 2])).collect();
-        report.storms = (0..4096).map(|n| storm(name(n / 2))).collect();
-        report.incidents = (0..255).map(|n| incident(n, &name(n / 2), Level::Warning)).collect();
-        report.incidents.push(incident(255, "disk-full", Level::Critical));
-        sources.followed = (0..1000).map(|n| source(&name(n), Some(LOG_TEXT))).collect();
-        let receivers = (0..=MAX_RECEIVERS).map(|n| (n.to_string(), Default::default())).collect();
-
-        let series = series(&snapshot, &Deliveries { receivers, muted: false });
-        let distinct: BTreeSet<_> = series.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
-        assert!((1900..=2000).contains(&series.len()), "{} series", series.len());
-        assert_eq!(distinct.len(), series.len());
-        assert!(series.iter().any(|line| line.starts_with("klogwatch_incident_active{cause=\"disk-full\"")));
-        assert!(!series.concat().contains(LOG_TEXT));
-    }
-
-    #[test]
-    fn an_open_incident_has_its_current_severity_and_a_cause_or_else_a_pattern() {
-        let mut snapshot = Snapshot::default();
-        snapshot.report.incidents = vec![
-            Incident { culprit_id: Some("ab12".into()), ..incident(1, "rbac-denied", Level::Warning) },
-            Incident { cause: None, current_severity: Level::Info, ..incident(2, "", Level::Warning) },
-            ended(incident(3, "disk-full", Level::Critical)),
-        ];
-        assert_eq!(
-            named("klogwatch_incident_active", &snapshot),
-            [
-                r#"klogwatch_incident_active{cause="rbac-denied",component="etcd",culprit="ab12",severity="warning"} 1"#,
-                r#"klogwatch_incident_active{component="etcd",pattern="0000000000000007",severity="info"} 1"#,
-            ]
-        );
-        assert_eq!(named("klogwatch_incidents_active{severity=\"critical\"} 0", &snapshot).len(), 1);
-    }
-
-    #[test]
-    fn a_pattern_with_two_causes_is_one_series() {
-        let mut snapshot = Snapshot::default();
-        snapshot.report.patterns = vec![pattern(1, Severity::Error), pattern(1, Severity::Error)];
-        snapshot.counters.patterns = vec![3, 4];
-        assert_eq!(
-            named("klogwatch_pattern_events_total", &snapshot),
-            [
-                r#"klogwatch_pattern_events_total{pattern="0000000000000001",component="etcd",severity="error"} 7"#
-            ]
-        );
-    }
-}
+mod tests;

@@ -56,7 +56,7 @@ impl Dating {
     }
 
     /// The time of the record that is about to follow `records`. Mends theirs if they were wild.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, stamp: Option<Stamp>, records: &mut [Record]) -> Option<Time> {
         // Live, the year goes by the clock alone, as it does for the line that the shift came from.
         let near = self.trusted.filter(|_| !self.is_live());

@@ -145,7 +145,13 @@ impl Drop for Lane {
 impl Naming {
     #[inline]
     fn component(&mut self, program: Option<&[u8]>) -> &Component {
-        let Some(program) = program.filter(|_| !self.is_fixed) else { return &self.default };
+        match program.filter(|_| !self.is_fixed) {
+            Some(program) => self.component_of(program),
+            None => &self.default,
+        }
+    }
+
+    fn component_of(&mut self, program: &[u8]) -> &Component {
         let known = self.programs.iter().position(|(name, _)| name == program);
         let at = known.unwrap_or_else(|| {
             self.programs.truncate(MAX_PROGRAMS - 1);

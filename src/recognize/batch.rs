@@ -8,32 +8,12 @@ use klogwatch_parsers::{Body, Event, Format};
 use super::mask::Masker;
 use super::recognizer::Recognized;
 use super::wording::readable;
-use super::{Catalogue, Hash, Severity, Subject, Verdict, redact};
+use super::{Component, Hash, Severity, Subject, Verdict, redact};
 use crate::time::Time;
 
-const MAX_NAME_BYTES: usize = 63;
 const MAX_SAMPLE_BYTES: usize = 1024;
 /// A sample or a summary is taken from this much of an entry.
 const MAX_QUOTED_BYTES: usize = 16 << 10;
-
-/// The program that wrote a line.
-#[derive(Clone, Debug)]
-pub struct Component {
-    pub name: Arc<str>,
-    pub key: Hash,
-    pub control_plane: bool,
-}
-
-impl Component {
-    /// Names come from paths and logs and end up in labels, so they are kept short and tame.
-    pub fn new(name: &str, catalogue: &Catalogue) -> Self {
-        let tame = |letter: char| {
-            if letter.is_ascii_alphanumeric() || "-_.".contains(letter) { letter } else { '_' }
-        };
-        let name: String = name.chars().take(MAX_NAME_BYTES).map(tame).collect();
-        Self { key: Hash::of(&name), control_plane: catalogue.is_control_plane(&name), name: name.into() }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -91,7 +71,7 @@ impl Batch {
     }
 
     /// Adds an event, as yet with no pattern and no verdict.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         event: &Event<'_>,
@@ -140,7 +120,13 @@ impl Batch {
             let (body, component) =
                 (Body { format: record.format, text }, &self.components[record.component]);
             Recognized { pattern: record.pattern, verdict: record.verdict, culprit: record.culprit } =
-                recognize(&Subject { severity: record.severity, file, body, component });
+                recognize(&Subject {
+                    severity: record.severity,
+                    file,
+                    source_line: record.source_line.unwrap_or(0),
+                    body,
+                    component,
+                });
             longest = longest.max(text.len());
         }
         if longest > MAX_QUOTED_BYTES && !self.keeps_whole_text {
@@ -205,5 +191,32 @@ impl<'a> Sighting<'a> {
         let mut text = Vec::new();
         readable(self.body(), &mut text);
         redact(&text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use klogwatch_parsers::Decoder;
+
+    use super::*;
+    use crate::recognize::{Catalogue, Recognizer};
+
+    #[test]
+    fn a_long_entry_is_recognized_whole_and_then_cut() {
+        let (catalogue, mut batch) = (Catalogue::built_in(), Batch::default());
+        let component = Component::new("etcd", &catalogue);
+        let line = |text: &str| format!("E0307 09:15:02.004211       1 wal.go:7] {text}\n");
+        let log = line(&format!("{}: no space left on device", "x".repeat(500_000))) + &line("next");
+        let read = batch.copy(log.as_bytes());
+        Decoder::default()
+            .feed(log.as_bytes(), &mut |event| batch.push(event, read, &component, None, false));
+        Recognizer::new(Arc::clone(&catalogue)).recognize(&mut batch);
+
+        let [long, next] = batch.sightings().collect::<Vec<_>>()[..] else {
+            panic!("{}", batch.records.len())
+        };
+        assert_eq!(&*catalogue.cause(long.record.verdict.cause.unwrap()).id, "disk-full");
+        assert_eq!((&*next.sample(), next.source().as_deref()), ("next", Some("wal.go:7")));
+        assert!(batch.text.capacity() < 4 * MAX_QUOTED_BYTES);
     }
 }

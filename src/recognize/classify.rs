@@ -57,13 +57,18 @@ pub struct Classifier {
 
 impl Classifier {
     /// Whether any rule could match. It must be asked before `classify`.
-    #[inline]
     pub fn look(&mut self, catalogue: &Catalogue, subject: &Subject<'_>) -> bool {
+        self.look_from(0, catalogue, subject)
+    }
+
+    /// The same, where no phrase starts in the first `from` bytes.
+    #[inline(always)]
+    pub fn look_from(&mut self, from: usize, catalogue: &Catalogue, subject: &Subject<'_>) -> bool {
         if catalogue.leaves_unsearched(subject) {
             return false;
         }
         let found = self.found.get_or_insert_default();
-        catalogue.index.find(subject.body.text, found);
+        catalogue.index.find(subject.body.text, from, found);
         !found.is_empty() || catalogue.unindexed_severities.contains(&subject.severity)
     }
 

@@ -3,11 +3,13 @@
 mod batch;
 pub mod catalogue;
 mod classify;
+mod component;
 mod digits;
 mod hash;
 mod level;
 mod mask;
 mod memo;
+mod openings;
 mod phrases;
 pub mod rbac;
 mod recognizer;
@@ -15,9 +17,10 @@ mod redact;
 mod subject;
 mod wording;
 
-pub use batch::{Batch, Component, Copied, Record, Sighting};
+pub use batch::{Batch, Copied, Record, Sighting};
 pub use catalogue::Catalogue;
 pub use classify::{Verdict, Weight};
+pub use component::Component;
 pub use hash::Hash;
 pub use klogwatch_parsers::Severity;
 pub use level::Level;

@@ -63,23 +63,30 @@ impl PhraseIndex {
         index
     }
 
-    /// Replaces `found` with the phrases whose plain run is in `text`, in any case.
-    #[inline]
-    pub fn find(&self, text: &[u8], found: &mut Vec<PhraseId>) {
+    /// Replaces `found` with the phrases whose plain run is in `text`, in any case. The caller knows
+    /// that none starts before `from`.
+    #[inline(always)]
+    pub fn find(&self, text: &[u8], from: usize, found: &mut Vec<PhraseId>) {
         found.clear();
-        let Some(filter) = self.filter.first_chunk() else { return };
-        let mut rest = text;
+        let Some((filter, last)) = self.filter.first_chunk().zip(text.last_chunk()) else {
+            return self.find_in_short(text, found);
+        };
+        let mut rest = text.get(from..).unwrap_or_default();
         while let Some(block) = rest.first_chunk() {
             self.search(filter, block, text, text.len() - rest.len(), found);
             rest = &rest[BLOCK..];
         }
-        // The last block may overlap the one before: it is enough that no two grams are more than a stride apart.
-        if let Some(last) = text.last_chunk() {
+        // The last block may overlap the one before: it is enough that no two grams are over a stride apart.
+        if rest.len() >= GRAM {
             self.search(filter, last, text, text.len() - last.len(), found);
-        } else {
-            let mut padded = [0; BLOCK + STRIDE];
-            padded[..text.len()].copy_from_slice(text);
-            self.search(filter, &padded, text, 0, found);
+        }
+    }
+
+    fn find_in_short(&self, text: &[u8], found: &mut Vec<PhraseId>) {
+        for (at, gram) in text.array_windows().map(gram).enumerate().step_by(STRIDE) {
+            if self.filter[filter_place(gram)] {
+                self.confirm(text, at, gram, found);
+            }
         }
     }
 
@@ -154,9 +161,9 @@ mod tests {
             PhraseIndex::new([(0, &b"lost lease"[..]), (1, b"err=\"x509: certificate has")].into_iter());
         let mut found = Vec::new();
         for padding in (0..80).map(|length| " ".repeat(length)) {
-            index.find(format!("{padding}Lost LEASE").as_bytes(), &mut found);
+            index.find(format!("{padding}Lost LEASE").as_bytes(), 0, &mut found);
             assert_eq!(found, [0]);
-            index.find(format!(": certificate has{padding}lost leas").as_bytes(), &mut found);
+            index.find(format!(": certificate has{padding}lost leas").as_bytes(), 0, &mut found);
             assert_eq!(found, [1]);
         }
     }

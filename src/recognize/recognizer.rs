@@ -8,6 +8,7 @@ use super::catalogue::Capture;
 use super::classify::Classifier;
 use super::mask::Masker;
 use super::memo::{Memos, Shape};
+use super::openings::Openings;
 use super::wording::wording;
 use super::{Batch, Catalogue, Hash, Severity, Subject, Verdict};
 
@@ -25,11 +26,18 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     memos: Memos,
+    openings: Openings,
 }
 
 impl Recognizer {
     pub fn new(catalogue: Arc<Catalogue>) -> Self {
-        Self { catalogue, masker: Masker::default(), classifier: Classifier::default(), memos: Memos::new() }
+        Self {
+            catalogue,
+            masker: Masker::default(),
+            classifier: Classifier::default(),
+            memos: Memos::new(),
+            openings: Openings::new(),
+        }
     }
 
     pub fn catalogue(&self) -> &Arc<Catalogue> {
@@ -45,8 +53,8 @@ impl Recognizer {
     pub(super) fn recognize_one(&mut self, subject: &Subject<'_>) -> Recognized {
         // Notes are full of ids and seldom repeat, but hardly any has a cause. Errors do repeat.
         let is_note = subject.severity == Severity::Info;
-        if is_note && !self.classifier.look(&self.catalogue, subject) {
-            return Recognized { pattern: self.pattern(subject), ..Recognized::default() };
+        if is_note && let Some(pattern) = self.pattern_of_plain_note(subject) {
+            return Recognized { pattern, ..Recognized::default() };
         }
         let shape = self.memos.shape_of_entry(subject);
         self.recall(subject, shape).unwrap_or_else(|| {
@@ -55,6 +63,20 @@ impl Recognizer {
             }
             self.recognize_anew(subject, shape)
         })
+    }
+
+    /// None if a rule could match.
+    #[inline(always)]
+    fn pattern_of_plain_note(&mut self, note: &Subject<'_>) -> Option<Hash> {
+        if let Some((length, pattern)) = self.openings.find(note) {
+            return (!self.classifier.look_from(length, &self.catalogue, note)).then_some(pattern);
+        }
+        if self.classifier.look(&self.catalogue, note) {
+            return None;
+        }
+        let pattern = self.pattern(note);
+        self.openings.learn(note, pattern);
+        Some(pattern)
     }
 
     #[inline]
@@ -112,63 +134,4 @@ fn has_numeric_escape(subject: &Subject<'_>) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use klogwatch_parsers::Decoder;
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-    use crate::recognize::Component;
-    use crate::recognize::catalogue::Cause;
-
-    /// No memo and no index.
-    fn recognize_plainly(catalogue: &Catalogue, subject: &Subject<'_>) -> Recognized {
-        let pattern = Masker::default().pattern(subject.file, subject.body.gist());
-        let mut classifier = Classifier::default();
-        let verdict = classifier.classify_without_index(catalogue, subject, pattern);
-        let culprit = key_capture(catalogue, verdict).and_then(|capture| capture.find(&classifier.entry));
-        Recognized { pattern, verdict, culprit: culprit.map(|range| Hash::of(&classifier.entry[range])) }
-    }
-
-    /// An example, maybe run into a second, and then copies with other digits or one other byte.
-    fn near_copies() -> impl Strategy<Value = Vec<u8>> {
-        let catalogue = Catalogue::built_in();
-        let examples: Vec<_> =
-            catalogue.causes().iter().flat_map(Cause::examples).map(String::from).collect();
-        let example = prop::sample::select(examples);
-        (example.clone(), prop::option::of(example), any::<u64>()).prop_map(|(first, second, seed)| {
-            let mut chance = fastrand::Rng::with_seed(seed);
-            let line = format!("{first} {}\n", second.unwrap_or_default()).into_bytes();
-            let mut log = line.clone();
-            for _ in 0..8 {
-                let mut copy = line.clone();
-                for byte in copy.iter_mut().skip(30).filter(|byte| byte.is_ascii_digit()) {
-                    *byte = if chance.u8(..4) == 0 { chance.u8(b'0'..=b'9') } else { *byte };
-                }
-                if chance.u8(..4) == 0 {
-                    copy[chance.usize(..line.len() - 1)] = chance.choice(*b"\\\" xu7").unwrap();
-                }
-                log.extend(copy.iter().chain(&line));
-            }
-            log
-        })
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
-
-        #[test]
-        fn the_fast_path_agrees_with_the_plain_one(log in near_copies()) {
-            let catalogue = Catalogue::built_in();
-            let mut recognizer = Recognizer::new(Arc::clone(&catalogue));
-            for name in ["kube-apiserver", "kubelet"] {
-                let component = Component::new(name, &catalogue);
-                Decoder::default().feed(&log, &mut |event| {
-                    let subject = Subject::of(event, &component);
-                    let plain = recognize_plainly(&catalogue, &subject);
-                    assert_eq!(recognizer.recognize_one(&subject), plain, "{}", event.body.text.escape_ascii());
-                });
-            }
-        }
-    }
-}
+mod tests;

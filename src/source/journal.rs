@@ -1,23 +1,22 @@
 //! Follows a systemd unit through `journalctl`, and resumes by cursor.
 
+mod journalctl;
+
 use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::sync::mpsc::{self, TryRecvError};
-use std::thread;
+use std::io;
+use std::path::PathBuf;
+use std::sync::mpsc::TryRecvError;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::journalctl::probe;
+
+use self::journalctl::{Output, Process, Start, cannot_run, cursor};
 use super::wake::Bell;
 use super::{SourceStatus, component_of_program};
 use crate::time::Span;
 
-/// On the very first start: enough to see a storm that is under way.
-const FIRST_RECORDS: &str = "--lines=2000";
 const RETRY_AFTER: Span = Span::seconds(5);
-const CHUNK_BYTES: usize = 64 << 10;
-const MAX_RECORD_BYTES: u64 = 2 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Saved {
@@ -32,24 +31,6 @@ pub struct Records {
     pub bytes: Vec<u8>,
     /// They were handed out before a restart, and end in an unfinished entry.
     pub again: bool,
-}
-
-enum Output {
-    Records(Vec<u8>),
-    Complaint(String),
-}
-
-struct Process {
-    child: Child,
-    output: mpsc::Receiver<Output>,
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // It may have exited already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }
 
 pub struct Journal {
@@ -68,37 +49,6 @@ pub struct Journal {
     chunks: VecDeque<(String, u64)>,
     error: Option<String>,
     bell: Bell,
-}
-
-fn journalctl(unit: &str, directory: Option<&Path>) -> Command {
-    let mut command = Command::new("journalctl");
-    command.args([
-        "--no-pager",
-        "--all",
-        "--output=json",
-        "--output-fields=MESSAGE,SYSLOG_IDENTIFIER,_SYSTEMD_UNIT",
-    ]);
-    command
-        .arg(format!("--unit={unit}"))
-        .args(directory.into_iter().flat_map(|folder| [Path::new("--directory"), folder]));
-    command.env_remove("NOTIFY_SOCKET").stdin(Stdio::null());
-    command
-}
-
-fn cannot_run(error: &io::Error) -> String {
-    format!("cannot run journalctl: {error}")
-}
-
-/// Whether a unit has a record that we may read.
-pub fn probe(unit: &str, directory: Option<&Path>) -> Result<String, String> {
-    let output = journalctl(unit, directory).arg("--lines=1").output().map_err(|error| cannot_run(&error))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    match (cursor(&output.stdout), complaint.lines().next()) {
-        (Some(_), _) => Ok(format!("journal:{unit}")),
-        (None, complaint) => {
-            Err(format!("journal:{unit}: {}", complaint.unwrap_or("the unit has logged nothing")))
-        }
-    }
 }
 
 impl Journal {
@@ -222,57 +172,12 @@ impl Journal {
     }
 
     fn start(&mut self) -> io::Result<Process> {
-        let mut command = journalctl(&self.unit, self.directory.as_deref());
-        // Without --merge, following starts at the current boot, and would skip the lines before a reboot.
-        command.args(["--follow", "--merge"]);
         self.expected = self.position.unfinished_from.clone().or_else(|| self.position.last.clone());
-        match &self.expected {
-            Some(first) => command.args(["--no-tail", "--cursor", first]),
-            None => command.arg(if self.from_start { "--no-tail" } else { FIRST_RECORDS }),
+        let start = match &self.expected {
+            Some(cursor) => Start::At(cursor),
+            None if self.from_start => Start::Oldest,
+            None => Start::Recent,
         };
-        let (sender, output) = mpsc::sync_channel(16);
-        let mut process =
-            Process { child: command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, output };
-        let (stdout, stderr) =
-            process.child.stdout.take().zip(process.child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        let (complaints, bell) = (sender.clone(), self.bell.clone());
-        thread::Builder::new().spawn(move || pump(stdout, &sender, &bell))?;
-        thread::Builder::new().spawn(move || {
-            // The first line says what is wrong, and the rest is advice.
-            let mut stderr = BufReader::new(stderr);
-            let mut first = String::new();
-            if stderr.by_ref().take(300).read_line(&mut first).is_ok_and(|length| length > 0) {
-                let _ = complaints.send(Output::Complaint(first.trim().to_owned()));
-            }
-            io::copy(&mut stderr, &mut io::sink())
-        })?;
-        Ok(process)
+        Process::follow(&self.unit, self.directory.as_deref(), start, self.bell.clone())
     }
-}
-
-/// Passes on whole records, as many at a time as have arrived. One that is too long loses its end.
-fn pump(stdout: ChildStdout, sender: &mpsc::SyncSender<Output>, bell: &Bell) -> io::Result<()> {
-    let mut stdout = BufReader::with_capacity(CHUNK_BYTES, stdout);
-    let mut chunk = Vec::new();
-    loop {
-        let length = stdout.by_ref().take(MAX_RECORD_BYTES).read_until(b'\n', &mut chunk)?;
-        if length as u64 == MAX_RECORD_BYTES && !chunk.ends_with(b"\n") {
-            stdout.skip_until(b'\n')?;
-            chunk.push(b'\n');
-        } else if length == 0 || !chunk.ends_with(b"\n") {
-            return Ok(());
-        }
-        if stdout.buffer().is_empty() || chunk.len() >= CHUNK_BYTES {
-            bell.ring();
-            sender.send(Output::Records(std::mem::take(&mut chunk))).map_err(io::Error::other)?;
-            bell.ring();
-        }
-    }
-}
-
-/// The first cursor in some records. Inside a message the quotes would be escaped.
-fn cursor(records: &[u8]) -> Option<&str> {
-    const KEY: &[u8] = b"\"__CURSOR\"";
-    let after_key = &records[memchr::memmem::find(records, KEY)? + KEY.len()..];
-    str::from_utf8(after_key.split(|&byte| byte == b'"').nth(1)?).ok()
 }

@@ -32,8 +32,12 @@ pub struct Sources {
 }
 
 impl Sources {
+    pub fn readable(&self) -> u64 {
+        self.followed.iter().filter(|source| source.error.is_none()).count() as u64
+    }
+
     /// Not a single log can be read, so silence means nothing.
     pub fn is_blind(&self) -> bool {
-        self.followed.iter().all(|source| source.error.is_some())
+        self.readable() == 0
     }
 }

@@ -46,10 +46,19 @@ fn aligned_stamp_and_pid(input: &[u8]) -> Option<(&[u8], Stamp)> {
     const HIGHEST: &[u8; 32] = b"1939 29:59:59.999999 9999999 \xff\xff\xff";
     const LENGTH: usize = 29;
     let columns = input.first_chunk().filter(|columns| fits_columns(columns, LOWEST, HIGHEST))?;
-    let pair = |at: usize| i64::from(columns[at] & 0xf) * 10 + i64::from(columns[at + 1] & 0xf);
-    let seconds = (Some(pair(5)).filter(|&hour| hour < 24)? * 60 + pair(8)) * 60 + pair(11);
-    let micros = ((seconds * 100 + pair(14)) * 100 + pair(16)) * 100 + pair(18);
-    Some((&input[LENGTH..], Stamp::local(None, pair(0) as i16, pair(2) as i16, micros)?))
+    let [month, _, day, ..] = two_digit_numbers(columns.first_chunk()?);
+    let [hour, _, _, minute, _, _, second, _] = two_digit_numbers(columns[5..].first_chunk()?);
+    let [coarse, _, middle, _, fine, ..] = two_digit_numbers(columns[14..].first_chunk()?);
+    let micros = ((hour * 60 + minute) * 60 + second) * 1_000_000 + coarse * 10_000 + middle * 100 + fine;
+    Some((&input[LENGTH..], Stamp::local(None, month as i16, day as i16, micros).filter(|_| hour < 24)?))
+}
+
+/// The two-digit number that starts in each column, for all at once.
+#[inline(always)]
+fn two_digit_numbers(columns: &[u8; 8]) -> [i64; 8] {
+    let digits = u64::from_le_bytes(*columns) & u64::from_le_bytes([0xf; 8]);
+    let numbers = digits * 10 + (digits >> 8);
+    std::array::from_fn(|at| (numbers >> (8 * at) & 0xff).cast_signed())
 }
 
 /// `leases.go:88] renewal failed`.
@@ -106,7 +115,9 @@ fn klogr(text: &[u8]) -> Option<&[u8]> {
 #[inline]
 pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
     match structured(text) {
-        Some((message, pairs)) if !may_hold_err(pairs) => Gist { message, err: None },
+        Some((message, pairs)) if !may_hold_err(text, text.len() - pairs.len()) => {
+            Gist { message, err: None }
+        }
         Some((message, pairs)) => Gist::with_fields(message, Pairs(pairs)),
         None => klogr(text).map_or(Gist::plain(text), |pairs| Gist::from_fields(text, Pairs(pairs))),
     }

@@ -61,12 +61,13 @@ fn behind_prefix(input: &[u8]) -> Option<Line<'_>> {
     lines.find(|line| line.stamp.is_some() && line.severity != Severity::Unknown)
 }
 
-#[inline(always)]
 pub(crate) fn parse(line: &[u8]) -> Line<'_> {
-    klog::line(line).unwrap_or_else(|| parse_other(line.trim_ascii_start()))
+    klog::line(line).unwrap_or_else(|| parse_other(line))
 }
 
-fn parse_other(line: &[u8]) -> Line<'_> {
+/// For a line that does not start with a klog header.
+pub(crate) fn parse_other(line: &[u8]) -> Line<'_> {
+    let line = line.trim_ascii_start();
     let parsed = FORMATS.iter().find_map(|parse| parse(line));
     parsed.unwrap_or(Line::new(Format::Plain, Severity::Unknown, line))
 }

@@ -50,6 +50,19 @@ proptest! {
         prop_assert_eq!(messages, decode(&log).into_iter().map(|event| event.message).collect::<Vec<_>>());
     }
 
+    /// The `err` is found by a short cut, and the fields are read one by one.
+    #[test]
+    fn the_err_is_the_first_such_field(
+        fields in prop::collection::vec(("err|error|errs|carry|pod", "[er =o]{0,40}|<nil>"), 0..5),
+    ) {
+        let klog: String = fields.iter().map(|(key, value)| format!(" {key}={value:?}")).collect();
+        let json: String = fields.iter().map(|(key, value)| format!(",{key:?}:{value:?}")).collect();
+        let wanted = fields.into_iter().find(|(key, value)| ["err", "error"].contains(&&**key) && value != "<nil>");
+        for line in [format!("{HEADER}\"m\"{klog}"), format!("{{\"msg\":\"m\"{json}}}")] {
+            prop_assert_eq!(only(line).err, wanted.clone().map(|(_, value)| value));
+        }
+    }
+
     #[test]
     fn go_quoting_round_trips_even_when_nested(message in any::<String>(), inner in any::<String>()) {
         let err = format!("get {}: gone", go_quoted(&inner));

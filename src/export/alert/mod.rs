@@ -112,8 +112,8 @@ impl Delivery {
         self.ledger.subscribe()
     }
 
-    /// Lets requests that are out finish, and returns the ledger for the last save.
-    pub async fn stop(self) -> Ledger {
+    /// Lets requests that are out finish.
+    pub async fn stop(self) {
         self.heartbeat.inspect(JoinHandle::abort);
         let deadline = Instant::now() + STOP_TIME;
         // A courier returns once its sender is dropped.
@@ -123,7 +123,6 @@ impl Delivery {
                 task.abort();
             }
         }
-        self.ledger.borrow().clone()
     }
 
     fn spawn(&self, receiver: Receiver) -> Running {

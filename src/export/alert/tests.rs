@@ -18,7 +18,6 @@ use super::wording::Voice;
 use super::*;
 use crate::export::samples::{LOG_TEXT, ended, incident};
 use crate::recognize::Level::{self, Critical, Info, Warning};
-use crate::settings::DeliverySettings;
 use crate::time::{Span, Time};
 
 const NOTHING: [&str; 0] = [];
@@ -327,46 +326,4 @@ async fn the_heartbeat_beats_only_while_healthy() {
     assert_eq!(wire.during(600).await.len(), 0);
     health.send_replace(true);
     assert_eq!(wire.during(6).await.len(), 1);
-}
-
-fn load(settings: &str) -> Result<Receivers, String> {
-    let settings: DeliverySettings = toml::from_str(settings).unwrap();
-    Receivers::load(&settings, "cp1", None).map_err(|error| error.to_string())
-}
-
-#[test]
-fn an_account_follows_the_address_and_not_the_position_or_password() {
-    let accounts = |urls: [&str; 2]| {
-        let receivers = load(&urls.map(|url| format!("[[webhook]]\nurl = '{url}'\n")).concat()).unwrap();
-        receivers.each.into_iter().map(|receiver| receiver.account).collect::<Vec<_>>()
-    };
-    let before = accounts(["http://127.0.0.1/a", "http://me:old@127.0.0.1/b"]);
-    let after = accounts(["http://me:new@127.0.0.1/b", "http://127.0.0.1/c"]);
-    assert_eq!(before[1], after[0]);
-    assert!(!before.contains(&after[1]));
-}
-
-#[test]
-fn alertmanagers_path_is_added_once() {
-    for given in ["am", "am/", "am/api/v2/alerts"] {
-        let receivers = load(&format!("[[alertmanager]]\nurl = 'http://127.0.0.1/{given}'")).unwrap();
-        assert_eq!(receivers.each[0].transport.url.path(), "/am/api/v2/alerts");
-    }
-}
-
-#[test]
-fn unusable_settings_are_refused_without_the_url() {
-    let slack = "[[slack]]\nurl = 'http://127.0.0.1/hunter2'\n";
-    for (settings, expected) in [
-        ("[[slack]]".to_owned(), "receiver slack-1: set one of url and url_file"),
-        (format!("{slack}username = 'me'"), "log in one way only"),
-        (format!("{slack}token_file = '/nonexistent'"), "cannot read /nonexistent"),
-        (format!("{slack}ca_file = '/nonexistent'"), "does not start with https://"),
-        (slack.repeat(2), "receiver slack-2 has the URL of an earlier one"),
-        (format!("{slack}name = 'slack-2'\n{slack}"), "a name of its own"),
-        (slack.repeat(MAX_RECEIVERS + 1), "more than 32"),
-    ] {
-        let error = load(&settings).err().unwrap();
-        assert!(error.contains(expected) && !error.contains("hunter2"), "{error}");
-    }
 }

@@ -7,6 +7,7 @@ use reqwest::Url;
 use super::ledger::{Alert, Labels};
 use crate::engine::report::Incident;
 use crate::export::labels;
+use crate::export::view::words;
 use crate::recognize::{Hash, Level};
 
 pub const ALERT_NAME: &str = "KlogErrorStorm";
@@ -68,8 +69,8 @@ impl Voice {
     }
 
     pub fn extent(&self, incident: &Incident) -> String {
-        let since = incident.started_at.timestamp().strftime("%Y-%m-%d %H:%M:%S UTC");
-        format!("{} events from {} since {since}", incident.count, incident.components.join(", "))
+        let since = words::moment(incident.started_at);
+        format!("{} events from {} since {since} UTC", incident.count, incident.components.join(", "))
     }
 
     fn summary<'a>(&self, incident: &'a Incident) -> &'a str {

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::words;
 use crate::engine::report::{Finding, Incident, Pattern, Report};
+use crate::recognize::catalogue::BENIGN;
 use crate::recognize::{Hash, Level, Severity};
 use crate::time::Span;
 
@@ -48,7 +49,7 @@ impl<'a> Outline<'a> {
         }
 
         let undiagnosed = featured.iter().all(|incident| incident.cause.is_none());
-        let causes = report.causes.iter().filter(|finding| &*finding.id != "benign");
+        let causes = report.causes.iter();
         let (findings, passing) = match (is_fragment(report), undiagnosed) {
             (true, true) => (causes.collect(), Vec::new()),
             (false, false) => (Vec::new(), Vec::new()),
@@ -168,7 +169,7 @@ pub fn course(incident: &Incident) -> String {
 }
 
 pub fn is_trouble(pattern: &Pattern) -> bool {
-    pattern.severity >= Severity::Warning && pattern.cause.as_deref() != Some("benign")
+    pattern.severity >= Severity::Warning && pattern.cause.as_deref() != Some(BENIGN)
 }
 
 pub fn is_same_fault(one: &Incident, other: &Incident) -> bool {

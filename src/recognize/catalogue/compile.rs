@@ -1,16 +1,15 @@
-//! Merges catalogue files, checks what they refer to, and builds the rules.
+//! Merges catalogue files, and checks what they refer to.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use memchr::memmem::Finder;
+use foldhash::HashSet;
 
-use super::summary::{self, Capture, Template};
-use super::{BENIGN, Catalogue, Cause, CauseIndex, Phrase, Rule, schema};
-use crate::recognize::digits::PhraseDigits;
-use crate::recognize::phrases::{PhraseId, PhraseIndex};
-use crate::recognize::{Hash, Level, Severity, Weight};
+use super::rule_builder::{RuleBuilder, name_glob};
+use super::summary::{Capture, Template};
+use super::{BENIGN, Catalogue, Cause, schema};
+use crate::recognize::phrases::PhraseIndex;
+use crate::recognize::{Hash, Level, Severity};
 
 /// Above every built-in cause, since users know their own logs best.
 const DEFAULT_RANK: u8 = 200;
@@ -62,7 +61,7 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     let causes = causes.collect::<Result<Vec<_>, _>>()?;
     let control_plane = merged.control_plane()?;
 
-    let mut builder = RuleBuilder { lists: &merged.lists, phrases: Vec::new(), ids: HashMap::default() };
+    let mut builder = RuleBuilder::new(&merged.lists);
     let mut rules = Vec::new();
     for ((index, cause), written) in (0..).zip(&causes).zip(&merged.causes) {
         for rule in &written.value.rule {
@@ -74,8 +73,7 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
     }
     rules.sort_by_key(|rule| std::cmp::Reverse(rule.rank));
 
-    let mut phrases = builder.phrases;
-    let unindexed_rules = link_triggers(&rules, &mut phrases);
+    let (phrases, unindexed_rules) = builder.finish(&rules);
     let indexed = (0..).zip(&phrases).filter(|(_, phrase)| !phrase.triggers.is_empty());
     let index = PhraseIndex::new(indexed.map(|(id, phrase)| (id, phrase.finder.needle())));
     let is_tried_at = |severity: &Severity| {
@@ -99,19 +97,6 @@ pub fn compile<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Ca
         captures,
         control_plane,
     })
-}
-
-/// Lets each rule's first group of phrases call it up, and returns the rules for which that fails.
-fn link_triggers(rules: &[Rule], phrases: &mut [Phrase]) -> Vec<usize> {
-    let mut unindexed = Vec::new();
-    for (position, rule) in rules.iter().enumerate() {
-        let indexable = |id: &PhraseId| PhraseIndex::accepts(phrases[*id as usize].finder.needle());
-        match rule.needs.first().filter(|any| any.iter().all(indexable)) {
-            Some(any) => any.iter().for_each(|&id| phrases[id as usize].triggers.push(position)),
-            None => unindexed.push(position),
-        }
-    }
-    unindexed
 }
 
 impl Merged {
@@ -245,76 +230,4 @@ fn overlay(base: &mut schema::Cause, top: schema::Cause) {
     base.rule.extend(top.rule);
     base.matches.extend(top.matches);
     base.not_matches.extend(top.not_matches);
-}
-
-fn name_glob(text: &str) -> Result<glob::Pattern, String> {
-    glob::Pattern::new(text).map_err(|error| format!("{text:?}: {}", error.msg))
-}
-
-struct RuleBuilder<'a> {
-    lists: &'a BTreeMap<String, Vec<String>>,
-    phrases: Vec<Phrase>,
-    ids: HashMap<String, PhraseId>,
-}
-
-impl<'a> RuleBuilder<'a> {
-    fn rule(&mut self, rule: &'a schema::Rule, cause: Option<(CauseIndex, &Cause)>) -> Result<Rule, String> {
-        if rule.any.is_empty() && rule.regex.is_none() && rule.pattern.is_empty() {
-            return Err("a rule needs `any`, `regex` or `pattern`".to_owned());
-        }
-        if cause.is_none() && rule.mark.is_none() {
-            return Err("a marker needs a `mark`: start, stop, exit or stalled".to_owned());
-        }
-        let weight = |cause: &Cause| match rule.severity.unwrap_or(cause.severity) {
-            _ if cause.silenced => Weight::None,
-            _ if rule.evidence => Weight::Evidence,
-            level => level.into(),
-        };
-        let groups = [&rule.any, &rule.with, &rule.and_with].into_iter().filter(|group| !group.is_empty());
-        Ok(Rule {
-            needs: groups.map(|group| self.phrases(group)).collect::<Result<_, _>>()?,
-            unless: self.phrases(&rule.unless)?,
-            regex: rule.regex.as_deref().map(summary::regex).transpose()?,
-            within: rule.within,
-            sources: rule.source.clone(),
-            components: self.expand(&rule.component)?.into_iter().map(name_glob).collect::<Result<_, _>>()?,
-            control_plane: rule.control_plane,
-            logged_at: rule.logged_at.clone(),
-            patterns: rule.pattern.clone(),
-            rank: rule.rank.or(cause.map(|(_, cause)| cause.rank)).unwrap_or(0),
-            cause: cause.map(|(index, cause)| (index, weight(cause))),
-            mark: rule.mark,
-        })
-    }
-
-    /// Replaces each `@name` with that list.
-    fn expand(&self, items: &'a [String]) -> Result<Vec<&'a str>, String> {
-        let mut expanded = Vec::new();
-        for item in items {
-            let list = match item.strip_prefix('@') {
-                None => std::slice::from_ref(item),
-                Some(name) => self.lists.get(name).ok_or_else(|| {
-                    let known: Vec<_> = self.lists.keys().map(String::as_str).collect();
-                    format!("there is no list {name:?}; expected one of {}", known.join(", "))
-                })?,
-            };
-            expanded.extend(list.iter().map(String::as_str));
-        }
-        Ok(expanded)
-    }
-
-    fn phrases(&mut self, items: &'a [String]) -> Result<Vec<PhraseId>, String> {
-        let texts = self.expand(items)?;
-        if texts.contains(&"") {
-            return Err("an empty phrase would match every line".to_owned());
-        }
-        let id = |text: &str| {
-            *self.ids.entry(text.to_ascii_lowercase()).or_insert_with_key(|text| {
-                let (finder, digits) = (Finder::new(text).into_owned(), PhraseDigits::of(text.as_bytes()));
-                self.phrases.push(Phrase { finder, digits, triggers: Vec::new() });
-                self.phrases.len() as PhraseId - 1
-            })
-        };
-        Ok(texts.into_iter().map(id).collect())
-    }
 }

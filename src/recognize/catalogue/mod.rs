@@ -3,6 +3,7 @@
 mod compile;
 mod examples;
 mod rule;
+mod rule_builder;
 mod schema;
 mod summary;
 

@@ -149,6 +149,10 @@ impl Log {
         self.unmatched_since.is_none()
     }
 
+    pub(super) fn is_readable(&self) -> bool {
+        self.is_matched() && self.error.is_none()
+    }
+
     pub(super) fn is_open_under_its_own_name(&self) -> bool {
         self.live.as_ref().is_some_and(|live| !live.is_lost())
     }

@@ -127,7 +127,11 @@ impl Tailer {
         logs.into_iter().zip(named).filter_map(|(log, named)| log.look(named, now).then_some(log)).collect()
     }
 
-    pub fn logs(&self) -> impl Iterator<Item = &Log> {
+    pub fn can_read_any(&self) -> bool {
+        self.logs().any(Log::is_readable)
+    }
+
+    fn logs(&self) -> impl Iterator<Item = &Log> {
         self.logs.values()
     }
 

@@ -94,8 +94,8 @@ impl Banner {
 }
 
 fn coverage(snapshot: &Snapshot) -> String {
-    let readable = snapshot.sources.followed.iter().filter(|source| source.error.is_none()).count();
-    let (logs, lines) = (words::count(readable as u64, "log"), words::count(snapshot.report.lines, "line"));
+    let (logs, lines) =
+        (words::count(snapshot.sources.readable(), "log"), words::count(snapshot.report.lines, "line"));
     match snapshot.report.last_seen.map(|last| (snapshot.taken_at - last).max(Span::ZERO)) {
         None => format!("Following {logs}. Read {lines}."),
         Some(age) if age < Span::seconds(5) => {

@@ -134,7 +134,7 @@ pub fn clip(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.into_owned();
     }
-    format!("{}…", split_at_column(&text, width.saturating_sub(1)).0)
+    format!("{}…", up_to_column(&text, width.saturating_sub(1)))
 }
 
 /// `text`, clipped or filled to exactly `width` columns.
@@ -149,7 +149,7 @@ pub(super) fn fold(text: &str, width: usize, rows: usize) -> Vec<String> {
     let text = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
     let (mut rest, mut folded) = (text.as_str(), Vec::new());
     while folded.len() + 1 < rows && rest.width() > width {
-        let full = split_at_column(rest, width).0;
+        let full = up_to_column(rest, width);
         let end = full.rfind([' ', ',']).filter(|&at| at > full.len() / 2).map_or(full.len(), |at| at + 1);
         let row = &full[..end];
         folded.push(row.trim_end().into());
@@ -166,7 +166,7 @@ pub(super) fn elide(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.into();
     }
-    let head = split_at_column(&text, width * 2 / 5).0;
+    let head = up_to_column(&text, width * 2 / 5);
     let mut room = width.saturating_sub(head.width() + 1);
     let overflows = |character: char| match room.checked_sub(character.width().unwrap_or(0)) {
         Some(left) => {
@@ -178,13 +178,13 @@ pub(super) fn elide(text: &str, width: usize) -> String {
     format!("{head}…{}", text.rsplit(overflows).next().unwrap_or_default())
 }
 
-fn split_at_column(text: &str, column: usize) -> (&str, &str) {
+fn up_to_column(text: &str, column: usize) -> &str {
     let mut used = 0;
     let end = text.find(|character: char| {
         used += character.width().unwrap_or(0);
         used > column
     });
-    text.split_at(end.unwrap_or(text.len()))
+    &text[..end.unwrap_or(text.len())]
 }
 
 /// The width of the widest of `cells`, once printable.

@@ -1,0 +1,151 @@
+//! The reader's lanes, one for each stream of each source, and the recognizer that they share.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::tz::TimeZone;
+
+use crate::daemon::Clock;
+use crate::engine::Engine;
+use crate::pipeline::{Anchor, Calendar, Lane, MemoryBudget};
+use crate::recognize::{Batch, Catalogue, Recognizer};
+use crate::source::journal::Journal;
+use crate::source::tail::{Log, Moment, Piece, StreamId};
+use crate::time::{Span, Time};
+
+/// An unfinished entry is ended after this much silence.
+const FLUSH_AFTER: Span = Span::seconds(5);
+const PEEK_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum LaneId {
+    File(StreamId),
+    Journal(String),
+}
+
+pub enum Source<'a> {
+    File(&'a mut Log),
+    Journal(&'a mut Journal),
+}
+
+pub struct Lanes {
+    /// With when each was last fed.
+    each: HashMap<LaneId, (Lane, Span)>,
+    recognizer: Recognizer,
+    budget: MemoryBudget,
+}
+
+impl Lanes {
+    pub fn new(catalogue: Arc<Catalogue>) -> Self {
+        Self {
+            each: HashMap::default(),
+            recognizer: Recognizer::new(catalogue),
+            budget: MemoryBudget::default(),
+        }
+    }
+
+    pub fn reconfigure(&mut self, catalogue: Arc<Catalogue>) {
+        self.each.values_mut().for_each(|(lane, _)| lane.reconfigure(&catalogue));
+        self.recognizer = Recognizer::new(catalogue);
+    }
+
+    pub fn unfinished_bytes(&self, id: &LaneId) -> u64 {
+        self.each.get(id).map_or(0, |(lane, _)| lane.unfinished_bytes())
+    }
+
+    pub fn any_unfinished(&self) -> bool {
+        self.each.values().any(|(lane, _)| lane.unfinished_bytes() > 0)
+    }
+
+    /// After a step of the clock a lane would hold the next stamp against the last, and take it for a wild one.
+    pub fn forget_times(&mut self) {
+        self.each.retain(|_, (lane, _)| lane.unfinished_bytes() > 0);
+    }
+
+    /// Adds a source's next records to an empty batch, and says whether it had anything to give.
+    pub fn fill(
+        &mut self,
+        source: &mut Source<'_>,
+        batch: &mut Batch,
+        buffer: &mut Vec<u8>,
+        limit: usize,
+        clock: &dyn Clock,
+        now: Moment,
+    ) -> bool {
+        match source {
+            Source::File(log) => {
+                let anchor = Anchor { shift: log.shift, last_at_end: log.last_at_end, now: clock.now() };
+                match log.read(buffer, limit, now) {
+                    Some(Piece::Bytes { stream, range, again }) => {
+                        let lane = self.lane(LaneId::File(stream), &log.component, now);
+                        feed(lane, anchor, &buffer[range], again, batch);
+                    }
+                    Some(Piece::Closed(stream)) => {
+                        if let Some((mut lane, _)) = self.each.remove(&LaneId::File(stream)) {
+                            lane.finish(batch);
+                            lane.seal(batch);
+                        }
+                    }
+                    None => return false,
+                }
+            }
+            Source::Journal(journal) => {
+                let anchor = Anchor { shift: Span::ZERO, last_at_end: None, now: clock.now() };
+                let Some(records) = journal.read(now.steady) else { return false };
+                let lane = self.lane(LaneId::Journal(journal.unit.clone()), journal.component(), now);
+                feed(lane, anchor, &records.bytes, records.again, batch);
+            }
+        }
+        self.recognizer.recognize(batch);
+        true
+    }
+
+    /// Ends the entries that have waited too long for more lines, and says whether there were any.
+    pub fn flush_silent(&mut self, engine: &mut Engine, now: Moment) -> bool {
+        let is_due = |(lane, fed_at): &&mut (Lane, Span)| {
+            lane.unfinished_bytes() > 0 && now.steady - *fed_at >= FLUSH_AFTER
+        };
+        let (mut batch, mut flushed_anything) = (Batch::default(), false);
+        for (lane, _) in self.each.values_mut().filter(is_due) {
+            batch.clear();
+            lane.flush(&mut batch);
+            lane.seal(&mut batch);
+            self.recognizer.recognize(&mut batch);
+            batch.sightings().for_each(|sighting| engine.record(sighting));
+            flushed_anything |= !batch.records.is_empty();
+        }
+        flushed_anything
+    }
+
+    /// A lane that is about to be fed.
+    fn lane(&mut self, id: LaneId, component: &str, now: Moment) -> &mut Lane {
+        let new = || {
+            (Lane::new(component, calendar(now.wall), self.recognizer.catalogue(), &self.budget), now.steady)
+        };
+        let (lane, fed_at) = self.each.entry(id).or_insert_with(new);
+        *fed_at = now.steady;
+        lane
+    }
+}
+
+/// `again`: the bytes were counted before a restart.
+fn feed(lane: &mut Lane, anchor: Anchor, bytes: &[u8], again: bool, batch: &mut Batch) {
+    lane.set_anchor(anchor);
+    if again {
+        lane.replay(bytes);
+    } else {
+        lane.feed(bytes, batch);
+        lane.seal(batch);
+    }
+}
+
+fn calendar(now: Time) -> Calendar {
+    Calendar::new(TimeZone::UTC, None, now)
+}
+
+/// klog has no zone, so a file's stamps are shifted to put its last line at its time of writing.
+pub fn anchor(log: &mut Log, clock: &dyn Clock, now: Moment) {
+    if let Some((tail, modified)) = log.peek(&mut [0; PEEK_BYTES]) {
+        log.shift = Anchor::shift(tail, calendar(now.wall), clock.at(modified), log.shift);
+    }
+}

@@ -1,0 +1,70 @@
+//! Remembers how the notes of each log statement begin.
+//!
+//! A structured statement starts alike every time: `"Pod updated" logger="taint" pod="`. Once that
+//! *opening* is known to hold no phrase, a note that starts with it has its pattern, and only the rest
+//! needs a search. An opening ends in a quote, which is in nothing that the phrase index looks for.
+
+use klogwatch_parsers::{Body, Format};
+use memchr::memrchr;
+
+use super::{Hash, Subject};
+
+const SLOT_BITS: u32 = 11;
+const MAX_OPENING_BYTES: usize = 256;
+
+#[derive(Clone, Debug, Default)]
+struct Opening {
+    file: Vec<u8>,
+    /// Empty in a slot that has not been used.
+    text: Vec<u8>,
+    pattern: Hash,
+}
+
+#[derive(Debug)]
+pub struct Openings(Vec<Opening>);
+
+impl Openings {
+    pub fn new() -> Self {
+        Self(vec![Opening::default(); 1 << SLOT_BITS])
+    }
+
+    /// The length of the note's opening and its pattern, if that is known and no `err` follows.
+    #[inline]
+    pub fn find(&self, note: &Subject<'_>) -> Option<(usize, Hash)> {
+        let opening = &self.0[slot(note)?];
+        let length = opening.text.len();
+        let is_known = length > 0 && note.body.text.starts_with(&opening.text) && opening.file == note.file;
+        (is_known && !note.body.may_have_err_from(length)).then_some((length, opening.pattern))
+    }
+
+    /// Takes a note that holds no phrase. An opening shrinks to what its statement's notes share.
+    pub fn learn(&mut self, note: &Subject<'_>, pattern: Hash) {
+        let Some(opening) = slot(note).map(|slot| &mut self.0[slot]) else { return };
+        let gist = note.body.gist();
+        let message_end = gist.message.raw().len() + 2;
+        let within = |length: usize| {
+            let text = &note.body.text[..memrchr(b'"', &note.body.text[..length])? + 1];
+            // Only a whole first key makes the message the same, whatever comes after.
+            let opening = Body { text, ..note.body };
+            (text.len() > message_end && !opening.may_have_err_from(0) && opening.gist() == gist)
+                .then_some(text)
+        };
+        if gist.message.is_verbatim() || gist.err.is_some() {
+            return;
+        }
+        let shared = note.body.text.iter().zip(&opening.text).take_while(|(new, old)| new == old).count();
+        if let Some(text) = within(shared).or_else(|| within(note.body.text.len().min(MAX_OPENING_BYTES))) {
+            note.file.clone_into(&mut opening.file);
+            text.clone_into(&mut opening.text);
+            opening.pattern = pattern;
+        }
+    }
+}
+
+#[inline]
+fn slot(note: &Subject<'_>) -> Option<usize> {
+    let start =
+        note.body.text.first_chunk().filter(|start| start[0] == b'"' && note.body.format == Format::Klog)?;
+    let key = Hash(u64::from_le_bytes(*start)).mix(note.source_line.into()).mix(note.file.len() as u64);
+    Some((key.0 >> (64 - SLOT_BITS)) as usize)
+}
