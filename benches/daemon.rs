@@ -1,7 +1,6 @@
 //! The daemon beside Debian's mtail, and at rest: `cargo bench --bench daemon`.
 //!
 //! mtail only matches the header and counts. Costs are CPU time, as the scheduler accounts it.
-//! `KLOGWATCH` names another binary to measure.
 
 mod workload;
 
@@ -18,7 +17,7 @@ use tempfile::TempDir;
 use self::workload::{Form, Mix, Workload};
 
 const LINES: usize = 700_000;
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 const ERROR: &str = "E0307 09:15:02.004211       1 bench.go:1] one more\n";
 const MTAIL_PROGRAM: &str = r"counter events by severity, source
 /^(?P<severity>[IWEF])\d{4} \S+ +\d+ (?P<source>[^:\]]+):\d+\]/ {
@@ -44,8 +43,8 @@ impl Daemon {
         let (address, glob) = (format!("127.0.0.1:{port}"), home.path().join("*.log"));
         (0..files).try_for_each(|number| fs::write(home.path().join(format!("kube-{number}.log")), ""))?;
         fs::write(home.path().join("klog.mtail"), MTAIL_PROGRAM)?;
-        let ours = std::env::var("KLOGWATCH").unwrap_or(env!("CARGO_BIN_EXE_klogwatch").to_owned());
-        let mut command = Command::new(if subject == Subject::Mtail { "mtail" } else { &ours });
+        let mut command =
+            Command::new(if subject == Subject::Mtail { "mtail" } else { env!("CARGO_BIN_EXE_klogwatch") });
         match subject {
             Subject::Klogwatch => {
                 command.args(["run", "--listen", &address, "--state-dir"]).arg(home.path().join("state"))
@@ -129,9 +128,11 @@ fn follow(subject: Subject, workload: &Workload) -> Result<(f64, f64)> {
     let daemon = Daemon::start(subject, 1)?;
     let (seconds, _) = daemon.usage_during(|| {
         daemon.log()?.write_all(&workload.text)?;
+        // An error at the very end shows that all before it has been read.
+        daemon.log()?.write_all(ERROR.as_bytes())?;
         for _ in 0..600 {
             sleep(Duration::from_millis(500));
-            if daemon.errors()? == workload.errors {
+            if daemon.errors()? == workload.errors + 1 {
                 return Ok(());
             }
         }
@@ -140,23 +141,28 @@ fn follow(subject: Subject, workload: &Workload) -> Result<(f64, f64)> {
     Ok((workload.lines as f64 / seconds, daemon.peak_mib()?))
 }
 
-/// Lines for each CPU-second, in the median run.
-fn measure(subject: Subject, mix: Mix, form: Form) -> Result<f64> {
-    let mut workload = workload::make(mix, form, LINES)?;
-    workload.text.extend(ERROR.bytes());
-    workload.errors += 1;
-    let mut runs = (0..RUNS).map(|_| follow(subject, &workload)).collect::<Result<Vec<_>>>()?;
-    runs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (rate, peak) = runs[RUNS / 2];
-    println!("{mix:?}, {form:?}, {subject:?}: {rate:.0} lines a CPU-second, peak {peak:.0} MiB");
-    Ok(rate)
-}
-
+/// The runs take turns, so that a busy neighbour slows them all alike.
 fn compare(mix: Mix) -> Result<()> {
-    let plain = measure(Subject::Klogwatch, mix, Form::Klog)?;
-    println!("  klogwatch is {:.1} times as fast", plain / measure(Subject::Mtail, mix, Form::Klog)?);
-    for form in [Form::Cri, Form::Json] {
-        println!("  {:.2} times the cost of plain klog", plain / measure(Subject::Klogwatch, mix, form)?);
+    let [klog, cri, json] = [Form::Klog, Form::Cri, Form::Json].map(|form| workload::make(mix, form, LINES));
+    let (klog, cri, json) = (klog?, cri?, json?);
+    let mut rows = [
+        ("klogwatch, klog", Subject::Klogwatch, &klog, Vec::new()),
+        ("klogwatch, CRI", Subject::Klogwatch, &cri, Vec::new()),
+        ("klogwatch, JSON", Subject::Klogwatch, &json, Vec::new()),
+        ("mtail, klog", Subject::Mtail, &klog, Vec::new()),
+    ];
+    for _ in 0..RUNS {
+        for (_, subject, workload, runs) in &mut rows {
+            runs.push(follow(*subject, workload)?);
+        }
+    }
+    println!("{mix:?}, {} bytes a line:", klog.text.len() / LINES);
+    let mut plain = None;
+    for (name, _, _, runs) in &mut rows {
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (rate, peak) = runs[RUNS / 2];
+        let cost = *plain.get_or_insert(rate) / rate;
+        println!("  {name:16}{rate:8.0} lines a CPU-second, {cost:4.1} times the cost, peak {peak:.0} MiB");
     }
     Ok(())
 }

@@ -8,8 +8,9 @@ use klogwatch_parsers::Event;
 use crate::daemon::state;
 use crate::engine::{Engine, History, State, Thresholds};
 use crate::export::view::{markdown, page, text};
-use crate::pipeline::{Calendar, Lane, MemoryBudget, Refill, chunk_bytes, merge};
+use crate::pipeline::{Calendar, Lane, MemoryBudget, Refill, merge};
 use crate::recognize::{Batch, Catalogue, Classifier, Component, Hash, Masker, Recognizer, Subject};
+use crate::source::Portion;
 use crate::time::Time;
 
 const COMPONENT: &str = "kube-apiserver";
@@ -81,7 +82,7 @@ impl Harness {
             Engine::new(state, Arc::clone(&self.catalogue), Thresholds::default(), History::RECENT);
         let calendar = Calendar::new(TimeZone::UTC, Some(2026), Time::MAX);
         let mut lane = Lane::new(COMPONENT, calendar, &self.catalogue, &MemoryBudget::default());
-        let mut reads = log.chunks(chunk_bytes(1)).map(Some).chain([None]);
+        let mut reads = log.chunks(Portion::of(1).bytes).map(Some).chain([None]);
         merge(&mut engine, &mut [Batch::default()], |_, batch, _| {
             match reads.next() {
                 Some(Some(bytes)) => lane.feed(bytes, batch),

@@ -9,12 +9,12 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::input;
-use crate::pipeline::{MemoryBudget, chunk_bytes};
+use crate::pipeline::MemoryBudget;
 use crate::recognize::{
     Batch, Catalogue, Hash, REDACTED, Recognizer, Severity, Sighting, is_secret_key, redact,
 };
 use crate::settings::Settings;
-use crate::source::replay;
+use crate::source::{Portion, replay};
 use crate::time::Time;
 
 /// Print one JSON event a line, for jq
@@ -45,14 +45,14 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<ExitCode> {
     let replay = args.input.replay(settings.catalogue()?);
     let (inputs, mut errors) = replay::list(&args.input.paths);
     let mut recognizer = Recognizer::new(Arc::clone(&replay.catalogue));
-    let (mut buffer, mut batch) = (vec![0; chunk_bytes(1)], Batch::with_whole_text());
+    let mut batch = Batch::with_whole_text();
     let mut out = BufWriter::new(io::stdout().lock());
     let neighbours = replay.dated_starts(&inputs);
     for input in &inputs {
-        let mut reading = replay.open(input, &neighbours, &MemoryBudget::default(), false);
+        let mut reading = replay.open(input, &neighbours, &MemoryBudget::default(), Portion::of(1), false);
         while reading.has_more() {
             batch.clear();
-            reading.fill(&mut buffer, &mut batch);
+            reading.fill(&mut batch);
             recognizer.recognize(&mut batch);
             for sighting in batch.sightings() {
                 serde_json::to_writer(&mut out, &Event::of(sighting, &replay.catalogue))?;

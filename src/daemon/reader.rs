@@ -11,9 +11,10 @@ use self::lanes::{LaneId, Lanes, Source, anchor};
 use super::Clock;
 use crate::engine::{self, Engine, History};
 use crate::export::Snapshot;
-use crate::pipeline::{Refill, chunk_bytes, merge};
+use crate::pipeline::{Refill, merge};
 use crate::recognize::{Batch, Catalogue};
 use crate::settings::Settings;
+use crate::source::Portion;
 use crate::source::journal::{self, Journal};
 use crate::source::tail::{self, Moment, Tailer};
 use crate::source::wake::Bell;
@@ -144,7 +145,8 @@ impl Reader {
         let mut sources: Vec<_> = tailer.ready(now).into_iter().map(Source::File).collect();
         sources.extend(journals.iter_mut().map(Source::Journal));
         batches.resize_with(sources.len(), Batch::default);
-        let (limit, mut read_anything, mut behind_since) = (chunk_bytes(sources.len()), false, None::<Time>);
+        let (portion, mut read_anything, mut behind_since) =
+            (Portion::of(sources.len()), false, None::<Time>);
         // Each source gets at least one read, however long the others took.
         let mut last_times: Vec<Option<Option<Time>>> = vec![None; sources.len()];
         let is_caught_up = merge(engine, batches, |index, batch, _| {
@@ -156,7 +158,7 @@ impl Reader {
                 (None, Source::File(log)) => anchor(log, &**clock, now),
                 _ => {}
             }
-            let is_filled = lanes.fill(&mut sources[index], batch, buffer, limit, &**clock, now);
+            let is_filled = lanes.fill(&mut sources[index], batch, buffer, portion, &**clock, now);
             last_times[index] = Some(batch.records.last().and_then(|record| record.time));
             read_anything |= is_filled;
             if is_filled { Refill::More } else { Refill::End }

@@ -6,11 +6,6 @@ use std::collections::BinaryHeap;
 use crate::engine::Engine;
 use crate::recognize::Batch;
 
-/// How much to read at a time from each of this many sources, which all hold a batch at once.
-pub fn chunk_bytes(sources: usize) -> usize {
-    ((1 << 20) / sources.max(1)).clamp(2 << 10, 64 << 10)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refill {
     /// The batch holds the source's next records, if any. Ask again after them.

@@ -12,4 +12,4 @@ pub mod replay;
 pub use calendar::Calendar;
 pub use dating::Anchor;
 pub use lane::{Lane, MemoryBudget};
-pub use merge::{Refill, chunk_bytes, merge};
+pub use merge::{Refill, merge};

@@ -1,13 +1,13 @@
 //! One input of a replay, read batch by batch.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::Lane;
 use crate::recognize::Batch;
-use crate::source::cannot_read;
 use crate::source::replay::Text;
+use crate::source::{Portion, cannot_read};
 
 /// A batch waits for no more than this many reads to settle a doubtful stamp.
 const MAX_READS_IN_DOUBT: usize = 4;
@@ -16,7 +16,8 @@ const FLUSH_AFTER: Duration = Duration::from_secs(5);
 pub struct Reading {
     path: PathBuf,
     /// None once it has ended or failed.
-    text: Option<Text>,
+    text: Option<BufReader<Text>>,
+    portion: Portion,
     lane: Lane,
     /// Set while a pipe has nothing to give.
     idle_since: Option<Instant>,
@@ -24,9 +25,10 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn new(path: PathBuf, text: io::Result<Text>, lane: Lane) -> Self {
+    pub fn new(path: PathBuf, text: io::Result<Text>, portion: Portion, lane: Lane) -> Self {
         let error = text.as_ref().err().map(|error| cannot_read(&path, error));
-        Self { path, text: text.ok(), lane, idle_since: None, error }
+        let text = text.ok().map(|text| BufReader::with_capacity(portion.bytes, text));
+        Self { path, text, portion, lane, idle_since: None, error }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -38,13 +40,15 @@ impl Reading {
     }
 
     /// Adds the next records to an empty batch.
-    pub fn fill(&mut self, buffer: &mut [u8], batch: &mut Batch) {
+    pub fn fill(&mut self, batch: &mut Batch) {
         for _ in 0..MAX_READS_IN_DOUBT {
             let Some(text) = &mut self.text else { break };
-            match text.read(buffer) {
-                Ok(length @ 1..) => {
+            match text.fill_buf() {
+                Ok(bytes @ [_, ..]) => {
+                    let length = self.portion.take(bytes).len();
                     self.idle_since = None;
-                    self.lane.feed(&buffer[..length], batch);
+                    self.lane.feed(&bytes[..length], batch);
+                    text.consume(length);
                 }
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
@@ -53,7 +57,8 @@ impl Reading {
                     }
                     break;
                 }
-                end => self.end(end.err(), batch),
+                Ok([]) => self.end(None, batch),
+                Err(error) => self.end(Some(error), batch),
             }
             if !self.lane.is_in_doubt() {
                 break;

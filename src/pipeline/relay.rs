@@ -63,13 +63,12 @@ impl Relay {
 }
 
 /// Does jobs until no more can come. A send fails only after an interruption, when nobody listens.
-pub fn work(jobs: &Mutex<Receiver<Job>>, mut recognizer: Recognizer, read_bytes: usize) {
+pub fn work(jobs: &Mutex<Receiver<Job>>, mut recognizer: Recognizer) {
     let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).recv();
-    let mut buffer = vec![0; read_bytes];
     while let Ok(Job { mut batch, turn, next_turn, done }) = next_job() {
         // An input that has ended is not passed on, which closes the channels of all later jobs.
         let Ok(mut reading) = turn.recv() else { continue };
-        reading.fill(&mut buffer, &mut batch);
+        reading.fill(&mut batch);
         let (is_idle, error) = (reading.is_idle(), reading.error.take());
         if reading.has_more() {
             drop(next_turn.send(reading));

@@ -12,9 +12,10 @@ use klogwatch_parsers::{Decoder, Stamp};
 
 use super::reading::Reading;
 use super::relay::{self, Relay};
-use super::{Calendar, Lane, MemoryBudget, Refill, chunk_bytes, merge};
+use super::{Calendar, Lane, MemoryBudget, Refill, merge};
 use crate::engine::Engine;
 use crate::recognize::{Batch, Catalogue, Recognizer};
+use crate::source::Portion;
 use crate::source::replay::Input;
 use crate::time::Time;
 
@@ -59,6 +60,7 @@ impl Replay {
         input: &Input,
         neighbours: &Arc<[Time]>,
         budget: &MemoryBudget,
+        portion: Portion,
         inflate_ahead: bool,
     ) -> Reading {
         let calendar = Calendar::new(self.zone.clone(), self.year, input.modified.unwrap_or(self.now))
@@ -66,7 +68,7 @@ impl Replay {
         let component = self.component.as_ref().unwrap_or(&input.component);
         let lane = Lane::new(component, calendar, &self.catalogue, budget)
             .with_fixed_component(self.component.is_some());
-        Reading::new(input.path.clone(), input.open(&self.progress, inflate_ahead), lane)
+        Reading::new(input.path.clone(), input.open(&self.progress, inflate_ahead), portion, lane)
     }
 
     /// Feeds all inputs to the engine, and returns what could not be read.
@@ -92,10 +94,10 @@ impl Replay {
         let (budget, neighbours) = (MemoryBudget::default(), self.dated_starts(inputs));
         let inflate_ahead = cores > 1 && inputs.len() <= MAX_INFLATERS;
         let batches_ahead = (ALL_BATCHES_AHEAD / inputs.len().max(1)).clamp(1, FILE_BATCHES_AHEAD);
+        let portion = Portion::of(inputs.len()).held(batches_ahead + 1);
         let (jobs, queue) = mpsc::channel();
         let queue = Mutex::new(queue);
-        let work =
-            || relay::work(&queue, Recognizer::new(Arc::clone(&self.catalogue)), chunk_bytes(inputs.len()));
+        let work = || relay::work(&queue, Recognizer::new(Arc::clone(&self.catalogue)));
 
         thread::scope(|scope| {
             // The workers end when this is dropped.
@@ -104,7 +106,7 @@ impl Replay {
             let start = |input: &Input| {
                 // Each read of a silent pipe takes a while, and an interruption would wait for them all.
                 let ahead = if input.size.is_some() { batches_ahead } else { 1 };
-                Relay::start(self.open(input, &neighbours, &budget, inflate_ahead), ahead, &jobs)
+                Relay::start(self.open(input, &neighbours, &budget, portion, inflate_ahead), ahead, &jobs)
             };
             let mut relays: Vec<_> = inputs.iter().map(start).collect();
             let mut batches: Vec<_> = inputs.iter().map(|_| Batch::default()).collect();

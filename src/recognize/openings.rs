@@ -41,17 +41,16 @@ impl Openings {
     pub fn learn(&mut self, note: &Subject<'_>, pattern: Hash) {
         let Some(opening) = slot(note).map(|slot| &mut self.0[slot]) else { return };
         let gist = note.body.gist();
-        let message_end = gist.message.raw().len() + 2;
-        let within = |length: usize| {
-            let text = &note.body.text[..memrchr(b'"', &note.body.text[..length])? + 1];
-            // Only a whole first key makes the message the same, whatever comes after.
-            let opening = Body { text, ..note.body };
-            (text.len() > message_end && !opening.may_have_err_from(0) && opening.gist() == gist)
-                .then_some(text)
-        };
         if gist.message.is_verbatim() || gist.err.is_some() {
             return;
         }
+        let within = |length: usize| {
+            let text = &note.body.text[..memrchr(b'"', &note.body.text[..length])? + 1];
+            let opening = Body { text, ..note.body };
+            // Only a whole first key makes the message the same, whatever comes after.
+            let has_key = text.len() > gist.message.raw().len() + 2 && opening.gist() == gist;
+            (has_key && !opening.may_have_err_from(0)).then_some(text)
+        };
         let shared = note.body.text.iter().zip(&opening.text).take_while(|(new, old)| new == old).count();
         if let Some(text) = within(shared).or_else(|| within(note.body.text.len().min(MAX_OPENING_BYTES))) {
             note.file.clone_into(&mut opening.file);

@@ -2,6 +2,7 @@
 
 pub mod journal;
 mod names;
+mod portion;
 mod read_ahead;
 pub mod replay;
 mod status;
@@ -12,6 +13,7 @@ use std::io;
 use std::path::Path;
 
 pub use names::{component_of_path, component_of_program};
+pub use portion::Portion;
 pub use status::{SourceStatus, Sources};
 
 /// What failed, on which path, and what to do about it.

@@ -9,6 +9,7 @@ use crate::daemon::Clock;
 use crate::engine::Engine;
 use crate::pipeline::{Anchor, Calendar, Lane, MemoryBudget};
 use crate::recognize::{Batch, Catalogue, Recognizer};
+use crate::source::Portion;
 use crate::source::journal::Journal;
 use crate::source::tail::{Log, Moment, Piece, StreamId};
 use crate::time::{Span, Time};
@@ -68,14 +69,14 @@ impl Lanes {
         source: &mut Source<'_>,
         batch: &mut Batch,
         buffer: &mut Vec<u8>,
-        limit: usize,
+        portion: Portion,
         clock: &dyn Clock,
         now: Moment,
     ) -> bool {
         match source {
             Source::File(log) => {
                 let anchor = Anchor { shift: log.shift, last_at_end: log.last_at_end, now: clock.now() };
-                match log.read(buffer, limit, now) {
+                match log.read(buffer, portion, now) {
                     Some(Piece::Bytes { stream, range, again }) => {
                         let lane = self.lane(LaneId::File(stream), &log.component, now);
                         feed(lane, anchor, &buffer[range], again, batch);

@@ -41,23 +41,12 @@ fn near_copies() -> impl Strategy<Value = Vec<u8>> {
 
 /// Notes of one statement. They start alike, and then go on with anything that could matter.
 fn notes_of_one_statement() -> impl Strategy<Value = Vec<u8>> {
-    const PARTS: [&str; 16] = [
-        r#" pod="shop/web""#,
-        r#" pod="shop/cart""#,
-        r#" pod=""#,
-        " n=1",
-        r#" err="gave up""#,
-        r#" err="<nil>""#,
-        r#" error="gone""#,
-        " er",
-        r#"r="late""#,
-        r#" note="context deadline"#,
-        r#" exceeded""#,
-        r#" note="i/o timeout to 10.0.0.1:2379""#,
-        r#"""#,
-        r"\",
-        ", and so on",
-        r#" "level"=0"#,
+    #[rustfmt::skip]
+    const PARTS: [&str; 18] = [
+        r#" pod="shop/web""#, r#" pod="shop/cart""#, r#" pod=""#, " n=1", r#"""#, r"\", ", and so on",
+        r#" err="gave up""#, r#" err="<nil>""#, r#" error="gone""#, " er", r#"r="late""#,
+        r#" "error"=null"#, r#" "error"="<nil>""#, r#" "error"="gone""#,
+        r#" note="context deadline"#, r#" exceeded""#, r#" note="i/o timeout to 10.0.0.1:2379""#,
     ];
     let parts =
         || prop::collection::vec(prop::sample::select(&PARTS[..]), 0..4).prop_map(|parts| parts.concat());
@@ -71,7 +60,7 @@ fn notes_of_one_statement() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(7), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_fast_path_agrees_with_the_plain_one(log in prop_oneof![near_copies(), notes_of_one_statement()]) {

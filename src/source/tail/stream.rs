@@ -11,6 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 
 use super::cursor::{Cursor, Inode, MARK_BYTES, SHORT_MARK_BYTES};
+use crate::source::Portion;
 use crate::time::{Span, Time};
 
 /// Opening a FIFO would block for ever without `O_NONBLOCK`.
@@ -183,14 +184,15 @@ impl Stream {
         Ok(())
     }
 
-    /// Reads up to `limit` bytes. A half-written line stays in the file unless `to_the_end` is set.
-    pub fn read(&mut self, buffer: &mut Vec<u8>, limit: usize, to_the_end: bool) -> io::Result<Outcome> {
-        buffer.resize(buffer.len().max(MARK_BYTES + limit), 0);
+    /// Reads up to one portion. A half-written line stays in the file unless `to_the_end` is set.
+    pub fn read(&mut self, buffer: &mut Vec<u8>, portion: Portion, to_the_end: bool) -> io::Result<Outcome> {
+        buffer.resize(buffer.len().max(MARK_BYTES + portion.bytes), 0);
         let (position, again) = (self.position(), self.replay > 0);
-        let limit = if again { limit.min(self.replay.try_into().unwrap_or(limit)) } else { limit };
+        let to_replay = usize::try_from(self.replay).ok().filter(|_| again);
+        let limit = portion.bytes.min(to_replay.unwrap_or(usize::MAX));
         let range = match &mut self.handle {
             Handle::Lost => return Ok(Outcome::Broken),
-            Handle::Gzip(text) => 0..text.read(&mut buffer[..limit])?,
+            Handle::Gzip(text) => 0..text.read(&mut buffer[..limit.min(portion.safe_bytes())])?,
             Handle::Plain(file) if again => 0..file.read_at(&mut buffer[..limit], position)?,
             Handle::Plain(file) => {
                 // One read gets both the proof that this is still our file and what follows it.
@@ -204,7 +206,7 @@ impl Stream {
                     self.cursor.tail_matches(bytes) == Some(true)
                 };
                 let Some(new) = bytes.get(proof..).filter(|_| is_ours) else { return Ok(Outcome::Broken) };
-                let whole_lines = memchr::memrchr(b'\n', new).map(|newline| newline + 1);
+                let whole_lines = memchr::memrchr(b'\n', portion.take(new)).map(|newline| newline + 1);
                 let length =
                     whole_lines.unwrap_or(if to_the_end || new.len() == limit { new.len() } else { 0 });
                 proof..proof + length

@@ -55,6 +55,13 @@ fn a_restarted_container_s_log_is_read_from_its_start() {
     assert_eq!(node.events(), 7);
 }
 
+#[test]
+fn lines_so_short_that_reads_are_cut_down_are_all_counted() {
+    let mut node = Node::started(&["*.log"]);
+    (0..32).for_each(|number| node.append(&format!("a{number}.log"), "a\n".repeat(2500)));
+    assert_eq!(node.events(), 32 * 2500);
+}
+
 /// `a.log` has had 3 lines, which were read.
 fn node_with_a_log() -> Node {
     let mut node = Node::started(&["*.log"]);

@@ -4,6 +4,7 @@ use std::fs;
 use std::ops::Range;
 
 use super::Log;
+use crate::source::Portion;
 use crate::source::tail::Moment;
 use crate::source::tail::stream::{Handle, Outcome, StreamId, read_at};
 use crate::time::Time;
@@ -29,7 +30,7 @@ impl Log {
     }
 
     /// The next piece of what the last look found, oldest generation first.
-    pub fn read(&mut self, buffer: &mut Vec<u8>, limit: usize, now: Moment) -> Option<Piece> {
+    pub fn read(&mut self, buffer: &mut Vec<u8>, portion: Portion, now: Moment) -> Option<Piece> {
         loop {
             if let Some(stream) = self.closed.pop() {
                 return Some(Piece::Closed(stream));
@@ -47,7 +48,7 @@ impl Log {
                 stream.has_news = false;
                 return None;
             }
-            match (stream.read(buffer, limit, is_over), older) {
+            match (stream.read(buffer, portion, is_over), older) {
                 (Ok(Outcome::Bytes { range, again }), _) => {
                     return Some(Piece::Bytes { stream: stream.id, range, again });
                 }
