@@ -1,4 +1,6 @@
 //! Gives each event its pattern and its cause.
+//!
+//! A *note* is an event of `info` severity. Most of a log is notes, so they have short cuts of their own.
 
 mod batch;
 pub mod catalogue;
