@@ -150,7 +150,7 @@ impl Log {
     }
 
     pub(super) fn is_readable(&self) -> bool {
-        self.is_matched() && self.error.is_none()
+        self.error.is_none()
     }
 
     pub(super) fn is_open_under_its_own_name(&self) -> bool {

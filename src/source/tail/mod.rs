@@ -128,11 +128,11 @@ impl Tailer {
     }
 
     pub fn can_read_any(&self) -> bool {
-        self.logs().any(Log::is_readable)
+        self.followed().any(Log::is_readable)
     }
 
-    fn logs(&self) -> impl Iterator<Item = &Log> {
-        self.logs.values()
+    fn followed(&self) -> impl Iterator<Item = &Log> {
+        self.logs.values().filter(|log| log.is_matched() && !log.is_second_name)
     }
 
     /// The folders in which a change can matter.
@@ -159,14 +159,9 @@ impl Tailer {
         Sources {
             globs: self.found.globs.clone(),
             unmatched: self.found.unmatched.clone(),
-            followed: self
-                .logs()
-                .filter(|log| log.is_matched() && !log.is_second_name)
-                .map(Log::status)
-                .chain(unsearchable)
-                .collect(),
-            rotations: self.past_rotations + self.logs().map(|log| log.rotations).sum::<u64>(),
-            gaps: self.past_gaps + self.logs().map(|log| log.gaps).sum::<u64>(),
+            followed: self.followed().map(Log::status).chain(unsearchable).collect(),
+            rotations: self.past_rotations + self.logs.values().map(|log| log.rotations).sum::<u64>(),
+            gaps: self.past_gaps + self.logs.values().map(|log| log.gaps).sum::<u64>(),
             lag_seconds: 0.0,
         }
     }

@@ -62,6 +62,16 @@ fn lines_so_short_that_reads_are_cut_down_are_all_counted() {
     assert_eq!(node.events(), 32 * 2500);
 }
 
+#[test]
+fn a_second_name_of_an_unreadable_log_does_not_hide_that_we_are_blind() {
+    let mut node = Node::started(&["*.log"]);
+    // Permissions would not stop a test that runs as root.
+    let _socket = std::os::unix::net::UnixListener::bind(node.path("a.log")).unwrap();
+    fs::hard_link(node.path("a.log"), node.path("b.log")).unwrap();
+    node.read();
+    assert_eq!((node.sources().is_blind(), node.reader().is_blind()), (true, true));
+}
+
 /// `a.log` has had 3 lines, which were read.
 fn node_with_a_log() -> Node {
     let mut node = Node::started(&["*.log"]);
