@@ -5,6 +5,7 @@ mod credentials;
 pub mod http;
 mod labels;
 mod metrics;
+mod reason;
 #[cfg(test)]
 pub mod samples;
 mod snapshot;

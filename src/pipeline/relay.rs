@@ -47,11 +47,7 @@ impl Relay {
         while self.pending.len() <= self.batches_ahead {
             self.ask(Batch::default(), jobs);
         }
-        let filled = self.pending.pop_front()?.recv().ok();
-        if filled.is_none() {
-            self.pending.clear();
-        }
-        filled
+        self.pending.pop_front()?.recv().ok()
     }
 
     fn ask(&mut self, batch: Batch, jobs: &Sender<Job>) {

@@ -4,7 +4,7 @@
 //! *opening* is known to hold no phrase, a note that starts with it has its pattern, and only the rest
 //! needs a search. An opening ends in a quote, which is in nothing that the phrase index looks for.
 
-use klogwatch_parsers::{Body, Format};
+use klogwatch_parsers::{Body, Format, Gist};
 use memchr::memrchr;
 
 use super::{Hash, Subject};
@@ -38,9 +38,8 @@ impl Openings {
     }
 
     /// Takes a note that holds no phrase. An opening shrinks to what its statement's notes share.
-    pub fn learn(&mut self, note: &Subject<'_>, pattern: Hash) {
+    pub fn learn(&mut self, note: &Subject<'_>, gist: Gist<'_>, pattern: Hash) {
         let Some(opening) = slot(note).map(|slot| &mut self.0[slot]) else { return };
-        let gist = note.body.gist();
         if gist.message.is_verbatim() || gist.err.is_some() {
             return;
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use klogwatch_parsers::Gist;
 use memchr::memchr_iter;
 
 use super::catalogue::Capture;
@@ -74,8 +75,9 @@ impl Recognizer {
         if self.classifier.look(&self.catalogue, note) {
             return None;
         }
-        let pattern = self.pattern(note);
-        self.openings.learn(note, pattern);
+        let gist = note.body.gist();
+        let pattern = self.pattern(note, gist);
+        self.openings.learn(note, gist, pattern);
         Some(pattern)
     }
 
@@ -90,7 +92,7 @@ impl Recognizer {
 
     #[cold]
     fn recognize_anew(&mut self, subject: &Subject<'_>, shape: Shape) -> Recognized {
-        let pattern = self.pattern(subject);
+        let pattern = self.pattern(subject, subject.body.gist());
         let verdict = self.classifier.classify(&self.catalogue, subject, pattern);
         let Classifier { entry, questions, .. } = &self.classifier;
         let capture = key_capture(&self.catalogue, verdict);
@@ -109,8 +111,7 @@ impl Recognizer {
     }
 
     #[inline]
-    fn pattern(&mut self, subject: &Subject<'_>) -> Hash {
-        let gist = subject.body.gist();
+    fn pattern(&mut self, subject: &Subject<'_>, gist: Gist<'_>) -> Hash {
         let shape = self.memos.shape_of_gist(subject.file, gist);
         self.memos.pattern(shape).unwrap_or_else(|| {
             let pattern = self.masker.pattern(subject.file, gist);

@@ -1,6 +1,5 @@
 //! Reaches a receiver over HTTP, and keeps its URL and credentials out of every error.
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use reqwest::{Certificate, Client, StatusCode, Url, redirect};
 use serde_json::Value;
 
 use crate::export::credentials::{self, FileError};
+use crate::export::reason::innermost;
 use crate::settings::{ReceiverSettings, SecretUrl};
 
 const CONNECT_TIME: Duration = Duration::from_secs(5);
@@ -149,16 +149,11 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-/// The innermost error says what happened. The outer ones quote the URL.
+/// Holds no part of the URL.
 fn reason(error: reqwest::Error, url: &Url) -> String {
     if error.is_timeout() {
         return "no answer in time".to_owned();
     }
-    let error = error.without_url();
-    let mut innermost: &dyn Error = &error;
-    while let Some(inner) = innermost.source() {
-        innermost = inner;
-    }
     // A certificate error names the host.
-    innermost.to_string().replace(&format!("\"{}\"", url.host_str().unwrap_or_default()), "<host>")
+    innermost(&error.without_url()).replace(&format!("\"{}\"", url.host_str().unwrap_or_default()), "<host>")
 }

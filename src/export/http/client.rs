@@ -13,6 +13,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 use serde::de::DeserializeOwned;
 
 use crate::export::credentials::{self, FileError};
+use crate::export::reason::innermost;
 use crate::settings::ListenerSettings;
 
 pub struct DaemonClient {
@@ -88,11 +89,8 @@ impl DaemonClient {
         }
     }
 
-    fn no_answer(&self, mut error: &dyn Error) -> AskError {
-        while let Some(inner) = error.source() {
-            error = inner;
-        }
-        AskError::NoAnswer { origin: self.origin.clone(), reason: error.to_string() }
+    fn no_answer(&self, error: &dyn Error) -> AskError {
+        AskError::NoAnswer { origin: self.origin.clone(), reason: innermost(error) }
     }
 }
 

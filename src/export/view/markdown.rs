@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::advice::{Piece, pieces};
 use super::cascade::{Cascade, Role, Storms, label};
-use super::outline::{Outline, course};
+use super::outline::{Outline, course, origin};
 use super::printable::{printable, printable_lines};
 use super::text::clip;
 use super::words;
@@ -95,10 +95,8 @@ fn patterns(patterns: &[&Pattern]) -> String {
         return String::new();
     }
     let row = |pattern: &&Pattern| {
-        let origin = [Some(&*pattern.component), pattern.cause.as_deref(), pattern.source.as_deref()];
-        let origin = origin.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let (count, template) = (words::number(pattern.count), clip(&pattern.template, MAX_TEMPLATE_WIDTH));
-        format!("{count:>7}  {} in {}\n{:7}  {template}\n", pattern.severity, printable(&origin), "")
+        format!("{count:>7}  {}\n{:7}  {template}\n", printable(&origin(pattern)), "")
     };
     let rows: String = patterns.iter().take(MAX_PATTERNS).map(row).collect();
     let more = more(patterns.len().saturating_sub(MAX_PATTERNS) as u64);

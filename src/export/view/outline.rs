@@ -168,6 +168,12 @@ pub fn course(incident: &Incident) -> String {
     }
 }
 
+/// `error in etcd, disk-full, wal.go:7`. Not yet printable.
+pub fn origin(pattern: &Pattern) -> String {
+    let parts = [Some(&*pattern.component), pattern.cause.as_deref(), pattern.source.as_deref()];
+    format!("{} in {}", pattern.severity, parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}
+
 pub fn is_trouble(pattern: &Pattern) -> bool {
     pattern.severity >= Severity::Warning && pattern.cause.as_deref() != Some(BENIGN)
 }

@@ -4,7 +4,7 @@ use super::layout::{Ink, Style, clip, elide, pad, widest};
 use super::sparkline::{NOTHING, sparkline};
 use crate::engine::report::{Incident, Pattern, Timeline};
 use crate::export::view::cascade::{Cascade, Role, label};
-use crate::export::view::outline::is_same_fault;
+use crate::export::view::outline::{is_same_fault, origin};
 use crate::export::view::words;
 use crate::recognize::Level;
 use crate::time::Span;
@@ -128,14 +128,12 @@ pub fn patterns(patterns: &[&Pattern], style: Style) -> String {
     let room = style.columns().saturating_sub(count_width + 4);
     let mut table = String::new();
     for pattern in shown {
-        let origin = [Some(&*pattern.component), pattern.cause.as_deref(), pattern.source.as_deref()];
-        let origin: Vec<_> = origin.into_iter().flatten().collect();
         table += &format!(
             "  {:>count_width$}  {}\n  {:count_width$}  {}\n",
             words::number(pattern.count),
             elide(&pattern.template, room),
             "",
-            style.paint(Ink::Faint, &clip(&format!("{} in {}", pattern.severity, origin.join(", ")), room)),
+            style.paint(Ink::Faint, &clip(&origin(pattern), room)),
         );
     }
     table + &more((patterns.len() - shown.len()) as u64, style)
