@@ -99,6 +99,10 @@ impl Run {
             self.first_seen.get_or_insert(Time::MIN);
         }
         self.earlier_id?;
+        if origin.restarts == Some(1) {
+            // The kubelet backs off only from the second restart on.
+            self.note_end(time);
+        }
         let has_died = match origin.restarts {
             // A new pod is an edit of the manifest.
             Some(restarts) => restarts > 0 && (matches!(self.phase, Phase::Unknown) || self.was_cut_short()),
@@ -188,6 +192,13 @@ impl Run {
         }
     }
 
+    /// A run that is known to end only now has lasted until now, however silent it was.
+    fn note_end(&mut self, time: Time) {
+        if matches!(self.phase, Phase::Running { .. } | Phase::Unknown) && self.alive_since.is_some() {
+            self.note_life(time);
+        }
+    }
+
     fn hear_banner(&mut self, Heard { time, pattern, .. }: Heard) -> Option<Turn> {
         self.seen_from_birth |= self.first_seen.is_some_and(|first| time - first < SETTLED);
         let is_repeated = self.banners.contains(&pattern);
@@ -224,6 +235,7 @@ impl Run {
     }
 
     fn die(&mut self, time: Time, last_words: Hash) -> Turn {
+        self.note_end(time);
         self.first_seen.get_or_insert(time);
         self.phase = Phase::Dead { since: time, last_words };
         Turn::Exited

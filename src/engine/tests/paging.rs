@@ -54,6 +54,18 @@ fn a_component_that_has_never_worked_is_given_time_to_be_installed() {
 }
 
 #[test]
+fn a_first_run_that_was_silent_until_it_died_has_worked() {
+    let run = |restarts| format!("pods/kube-system_kube-scheduler-cp1_0a/kube-scheduler/{restarts}.log");
+    let first = || timeline().at([0], &run(0), STARTED);
+    let looping = |timeline: Timeline, from: u32| {
+        level((1..8).fold(timeline, |timeline, nth| timeline.at([from + 20 * nth], &run(nth), NO_CA)))
+    };
+    assert_eq!(looping(first(), 180), Level::Critical, "killed without a word");
+    assert_eq!(looping(first().at([199], &run(0), NO_CA), 180), Level::Critical, "with last words");
+    assert_eq!(looping(first(), 0), Level::Warning, "it never lasted");
+}
+
+#[test]
 fn leases_lost_in_an_upgrade_do_not_page() {
     assert_eq!(level(timeline().at([0, 150, 300, 450, 600], MANAGER, LOST_LEASE)), Level::Warning);
 }
