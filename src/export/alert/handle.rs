@@ -25,8 +25,9 @@ impl DeliveryHandle {
         self.identity.borrow().clone()
     }
 
-    pub fn mute(&self) -> Mute {
-        self.mute.borrow().at(SystemTime::now().into(), self.ledger.borrow().muted_until)
+    pub async fn mute(&self) -> Mute {
+        let (settings, asked_until) = (self.mute.borrow().clone(), self.ledger.borrow().muted_until);
+        settings.at(SystemTime::now().into(), asked_until).await
     }
 
     /// Replaces an earlier mute that was asked for. None lifts it.

@@ -1,19 +1,45 @@
 //! Whether new incidents are held back, as for a planned upgrade.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
 use crate::model::{Span, Time};
 
 /// A mute that is forgotten must end by itself.
 const LONGEST: Span = Span::minutes(7 * 24 * 60);
+/// A disk that hangs holds up an alert for no longer than this.
+const LOOK_TIME: Duration = Duration::from_secs(1);
 
 /// The mute that the settings ask for.
 #[derive(Clone, Default)]
 pub struct MuteSettings {
     pub until: Option<Time>,
-    pub file: Option<PathBuf>,
+    pub file: Option<MuteFile>,
+}
+
+/// It is locked during a look, so a disk that hangs takes up one thread and no more.
+#[derive(Clone)]
+pub struct MuteFile(Arc<Mutex<PathBuf>>);
+
+impl MuteFile {
+    pub fn new(path: PathBuf) -> Self {
+        Self(Arc::new(Mutex::new(path)))
+    }
+
+    /// A file that cannot be seen mutes nothing: in doubt, alert.
+    async fn exists(&self) -> bool {
+        let look = async {
+            let path = Arc::clone(&self.0).lock_owned().await;
+            spawn_blocking(move || path.exists()).await
+        };
+        matches!(timeout(LOOK_TIME, look).await, Ok(Ok(true)))
+    }
 }
 
 /// The mute at one moment, as `/api/v1/mute` answers it.
@@ -25,10 +51,13 @@ pub struct Mute {
 }
 
 impl MuteSettings {
-    /// `asked_until` is from `klogwatch mute`. A file that cannot be seen mutes nothing: in doubt, alert.
-    pub fn at(&self, now: Time, asked_until: Option<Time>) -> Mute {
+    /// `asked_until` is from `klogwatch mute`.
+    pub async fn at(&self, now: Time, asked_until: Option<Time>) -> Mute {
         let muted_until = self.until.max(asked_until).filter(|&until| now < until);
-        let muted = muted_until.is_some() || self.file.as_ref().is_some_and(|file| file.exists());
+        let muted = match &self.file {
+            Some(file) if muted_until.is_none() => file.exists().await,
+            _ => muted_until.is_some(),
+        };
         Mute { muted, muted_until }
     }
 }
@@ -45,13 +74,22 @@ pub fn parse_mute_length(text: &str) -> Result<Span, String> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_mute_ends_at_the_later_of_its_times() {
+    #[tokio::test]
+    async fn a_mute_ends_at_the_later_of_its_times() {
         let at = Time::from_seconds;
         let settings = MuteSettings { until: Some(at(10)), file: None };
-        assert_eq!(settings.at(at(5), None), Mute { muted: true, muted_until: Some(at(10)) });
-        assert_eq!(settings.at(at(5), Some(at(20))).muted_until, Some(at(20)));
-        assert_eq!(settings.at(at(20), Some(at(20))), Mute::default());
+        assert_eq!(settings.at(at(5), None).await, Mute { muted: true, muted_until: Some(at(10)) });
+        assert_eq!(settings.at(at(5), Some(at(20))).await.muted_until, Some(at(20)));
+        assert_eq!(settings.at(at(20), Some(at(20))).await, Mute::default());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_file_mutes_nothing_while_a_look_at_it_hangs() {
+        let file = MuteFile::new(std::env::temp_dir());
+        let hanging_look = file.0.lock().await;
+        assert!(!file.exists().await);
+        drop(hanging_look);
+        assert!(file.exists().await);
     }
 
     #[test]

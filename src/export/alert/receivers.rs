@@ -9,7 +9,7 @@ use super::endpoint::{Endpoint, EndpointError};
 use super::heartbeat::{self, Heartbeat};
 use super::kind::Kind;
 use super::kinds::KINDS;
-use super::mute::MuteSettings;
+use super::mute::{MuteFile, MuteSettings};
 use super::settings::{DeliverySettings, HeartbeatSettings, ReceiverSettings};
 use super::wording::{ALERT_NAME, Wording};
 use crate::export::identity::{Identity, LinkError};
@@ -82,7 +82,8 @@ impl Receivers {
             }
         }
         let heartbeat = settings.heartbeat.as_ref().map(load_heartbeat).transpose()?;
-        let mute = MuteSettings { until: settings.mute_until, file: settings.mute_file.clone() };
+        let mute =
+            MuteSettings { until: settings.mute_until, file: settings.mute_file.clone().map(MuteFile::new) };
         Self { each, heartbeat, mute, identity }.distinct()
     }
 

@@ -60,7 +60,7 @@ impl Sender {
             incidents,
             wording: &receiver.wording,
             min_severity: receiver.min_severity,
-            muted: self.shared.mute().muted,
+            muted: self.shared.mute().await.muted,
             now: SystemTime::now().into(),
         };
         let known = self.shared.ledger.borrow().account(&receiver.account).cloned();

@@ -40,12 +40,9 @@ impl<D: Observed> Routes<D> {
             ("/healthz", _) => probe(self.daemon.health().reading, "the reader has died or stuck"),
             ("/readyz", _) => probe(self.daemon.health().ready, "starting"),
             ("/metrics", _) => {
-                let snapshot = self.snapshot().await;
+                let (snapshot, health) = (self.snapshot().await, self.health().await);
                 let (deliveries, identity) = (self.delivery.stats.read(), self.delivery.identity());
-                rendered(
-                    prometheus::TEXT_FORMAT,
-                    metrics::render(&snapshot, &self.health(), &deliveries, &identity),
-                )
+                rendered(prometheus::TEXT_FORMAT, metrics::render(&snapshot, &health, &deliveries, &identity))
             }
             // Every path below, and any that is added later, is closed to strangers.
             (_, Admission::NeedsToken) => {
@@ -61,16 +58,12 @@ impl<D: Observed> Routes<D> {
                 "this page quotes logs: open it on the node as localhost, or set token_file under [listener]",
             ),
             ("/", _) => {
-                let html = page::html(
-                    &*self.snapshot().await,
-                    &self.health(),
-                    &self.node,
-                    request.uri.query().unwrap_or(""),
-                );
+                let (snapshot, health) = (self.snapshot().await, self.health().await);
+                let html = page::html(&snapshot, &health, &self.node, request.uri.query().unwrap_or(""));
                 let response = response(StatusCode::OK, "text/html; charset=utf-8", html);
                 with(response, header::CONTENT_SECURITY_POLICY, page::content_security_policy())
             }
-            (MUTE, _) => self.mute(request),
+            (MUTE, _) => self.mute(request).await,
             ("/api/v1/report", _) => rendered(JSON, serde_json::to_string(&self.snapshot().await.report)),
             ("/api/v1/sources", _) => rendered(JSON, serde_json::to_string(&self.snapshot().await.sources)),
             _ if let Some(asked) = Asked::of(path) => match asked.find(&*self.snapshot().await) {
@@ -84,7 +77,7 @@ impl<D: Observed> Routes<D> {
         }
     }
 
-    fn mute(&self, request: &Parts) -> Response {
+    async fn mute(&self, request: &Parts) -> Response {
         match request.method {
             Method::GET | Method::HEAD => {}
             // A browser on the node is on loopback too. It names the page's origin with any other method.
@@ -104,12 +97,12 @@ impl<D: Observed> Routes<D> {
                 return with(refusal, header::ALLOW, "GET, HEAD, PUT, DELETE");
             }
         }
-        rendered(JSON, serde_json::to_string(&self.delivery.mute()))
+        rendered(JSON, serde_json::to_string(&self.delivery.mute().await))
     }
 
     /// With the mute, which only delivery knows of.
-    fn health(&self) -> Health {
-        let Mute { muted, muted_until } = self.delivery.mute();
+    async fn health(&self) -> Health {
+        let Mute { muted, muted_until } = self.delivery.mute().await;
         Health { muted, muted_until, ..self.daemon.health() }
     }
 

@@ -1,6 +1,7 @@
 //! When a receiver hears of an incident.
 
 use super::*;
+use crate::export::alert::mute::MuteFile;
 
 #[tokio::test(start_paused = true)]
 async fn alertmanager_hears_an_alert_again_until_it_ends() {
@@ -121,7 +122,7 @@ async fn mute_holds_back_news_but_not_ends() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("mute");
     let timeline = Timeline::new(&WEBHOOK).await;
-    timeline.shared.mute.send_modify(|mute| mute.file = Some(file.clone()));
+    timeline.shared.mute.send_modify(|mute| mute.file = Some(MuteFile::new(file.clone())));
     timeline.after([disk(Warning)]).await;
 
     std::fs::write(&file, "").unwrap();
