@@ -32,7 +32,11 @@ impl Decoder {
 
     /// Emits every entry that these bytes complete.
     pub fn feed(&mut self, bytes: &[u8], emit: &mut impl FnMut(&Event<'_>)) {
-        self.lines.feed(bytes, |line, place| self.assembler.add(line, place, emit));
+        self.lines.feed(
+            bytes,
+            #[inline(always)]
+            |line, place| self.assembler.add(line, place, emit),
+        );
     }
 
     /// Emits the entries that wait for more lines. A line still waits for its newline.

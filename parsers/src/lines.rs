@@ -96,6 +96,7 @@ impl Lines {
         }
     }
 
+    #[inline(never)]
     fn end_carried(&mut self, end: u64, on_line: &mut impl FnMut(&[u8], Place)) {
         let (line, cut) = (std::mem::take(&mut self.carry), std::mem::take(&mut self.carry_is_cut));
         on_line(&line, self.next_place(end, cut));

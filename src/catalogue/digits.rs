@@ -22,18 +22,19 @@ pub fn zero_digits(text: &[u8], out: &mut Vec<u8>) {
 pub struct Probe {
     offset: u16,
     /// The phrase's digits in their places, and zero between them.
-    wanted: [u8; PROBE_BYTES],
+    wanted: u64,
+    /// The bits in which another digit can differ from those.
+    digits: u64,
     is_there: bool,
 }
 
 impl Probe {
     #[inline]
     pub fn holds_in(self, logged: &[u8]) -> bool {
-        // Digits differ only in their low four bits, and each has bit 4 set.
-        let wanted = u64::from_le_bytes(self.wanted);
-        let digits = (wanted >> 4 & u64::from_le_bytes([1; PROBE_BYTES])) * 0xf;
         let here = logged.get(self.offset.into()..).and_then(<[u8]>::first_chunk);
-        here.is_some_and(|&here| ((u64::from_le_bytes(here) ^ wanted) & digits == 0) == self.is_there)
+        here.is_some_and(|&here| {
+            ((u64::from_le_bytes(here) ^ self.wanted) & self.digits == 0) == self.is_there
+        })
     }
 
     /// One that covers the first of these `(place, digit)` and all others in reach, and how many that is.
@@ -43,7 +44,10 @@ impl Probe {
         let in_reach = digits.partition_point(|(place, _)| usize::from(place - offset) < PROBE_BYTES);
         let mut wanted = [0; PROBE_BYTES];
         digits[..in_reach].iter().for_each(|&(place, digit)| wanted[usize::from(place - offset)] = digit);
-        Some((Self { offset, wanted, is_there }, in_reach))
+        // Digits differ only in their low four bits, and each has bit 4 set.
+        let wanted = u64::from_le_bytes(wanted);
+        let digits = (wanted >> 4 & u64::from_le_bytes([1; PROBE_BYTES])) * 0xf;
+        Some((Self { offset, wanted, digits, is_there }, in_reach))
     }
 }
 
@@ -84,6 +88,7 @@ impl DigitQuestions {
     fn add_probes(&mut self, phrase: &[u8], wording: &[u8], logged: &[u8]) -> Option<()> {
         let (mut zeroed, wanted) = (Vec::new(), phrase.iter().copied().filter(u8::is_ascii_digit));
         zero_digits(phrase, &mut zeroed);
+        let earlier_probes = self.probes.len();
         for at in occurrences(&Finder::new(&zeroed), &self.zeroed) {
             if self.places.is_empty() {
                 self.places.extend(places_of_digits(wording).zip(places_of_digits(logged)));
@@ -97,12 +102,15 @@ impl DigitQuestions {
             {
                 self.probes.push(Probe::over(&digits[wrong..], false, logged)?.0);
             } else {
+                // Where else it is, or is not, no longer matters.
+                self.probes.truncate(earlier_probes);
                 let mut rest = &digits[..];
                 while !rest.is_empty() {
                     let (probe, covered) = Probe::over(rest, true, logged)?;
                     self.probes.push(probe);
                     rest = &rest[covered..];
                 }
+                break;
             }
             (self.probes.len() <= MAX_PROBES).then_some(())?;
         }

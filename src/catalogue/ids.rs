@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::vector::{Vector, WIDTH};
+use super::vector::{Vector, WIDTH, padded_slowly};
 
 const MIN_HEX_BYTES: usize = 8;
 /// Of the 64 bytes that are tested at once, the first only shows what comes before, and eight look ahead.
@@ -54,8 +54,10 @@ pub fn may_name_an_id(phrase: &str) -> bool {
 #[inline(always)]
 fn possible_starts(text: &[u8], window: usize) -> u64 {
     let (mut digits, mut letters, mut hex, mut dashes) = (0, 0, 0, 0);
-    for offset in [0, WIDTH, 2 * WIDTH, 3 * WIDTH] {
-        let bytes = Vector::at(text, window + offset);
+    let rest = &text[window..];
+    let block: [u8; 4 * WIDTH] = rest.first_chunk().copied().unwrap_or_else(|| padded_slowly(rest));
+    for offset in (0..4).map(|nth| nth * WIDTH) {
+        let bytes = Vector::at(&block, offset);
         digits |= u64::from(bytes.within(b'0', b'9')) << offset;
         letters |= u64::from(bytes.within(b'a', b'z')) << offset;
         hex |= u64::from(bytes.within(b'a', b'f')) << offset;

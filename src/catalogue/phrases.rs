@@ -15,11 +15,12 @@ const GRAM: usize = 7;
 const STRIDE: usize = 4;
 const WINDOW: usize = GRAM + STRIDE - 1;
 /// The filter has this many bits for each gram, so that it lets as little through however many there are.
-const BITS_PER_GRAM: usize = 256;
-/// The grams that start in this many bytes are tested together, with one branch.
+const BITS_PER_GRAM: usize = 64;
+/// The grams that start in this many bytes are tested with no check of bounds.
 const BLOCK: usize = 32;
-/// Makes ASCII letters lower case. It also runs some other bytes together, which does no harm.
-const FOLD_CASE: u64 = 0x0020_2020_2020_2020;
+/// Makes ASCII letters lower case, and blots out an eighth byte. It also runs some other bytes
+/// together, which does no harm.
+const FOLD_CASE: u64 = 0xff20_2020_2020_2020;
 
 pub type PhraseId = u32;
 
@@ -34,7 +35,8 @@ struct Anchor {
 
 #[derive(Debug)]
 pub struct PhraseIndex {
-    /// A bit for each hash, set if any gram has it. Its length is a power of two.
+    /// A Bloom filter, small enough for the first cache. Each gram clears three bits of one word. Its
+    /// length is a power of two.
     filter: Vec<u64>,
     /// In the order of their grams.
     anchors: Vec<Anchor>,
@@ -74,11 +76,11 @@ impl PhraseIndex {
             }));
         }
         anchors.sort_unstable_by_key(|anchor| anchor.gram);
-        let mut filter = vec![0; (anchors.len() * BITS_PER_GRAM / 64).next_power_of_two()];
+        let mut filter = vec![u64::MAX; (anchors.len() * BITS_PER_GRAM / 64).next_power_of_two()];
         let mut first_anchors = HashMap::default();
         for (place, anchor) in (0..).zip(&anchors) {
-            let (word, bit) = filter_place(anchor.gram, filter.len());
-            filter[word] |= 1 << bit;
+            let (word, bits) = filter_place(anchor.gram, filter.len());
+            filter[word] &= !bits;
             first_anchors.entry(anchor.gram).or_insert(place);
         }
         Self { filter, anchors, first_anchors, runs }
@@ -105,9 +107,7 @@ impl PhraseIndex {
     }
 
     fn find_in_short(&self, text: &[u8], found: &mut Vec<PhraseId>) {
-        for (at, gram) in text.array_windows().map(gram).enumerate().step_by(STRIDE) {
-            self.confirm(text, at, gram, found);
-        }
+        (0..text.len()).step_by(STRIDE).for_each(|at| self.confirm(text, at, found));
     }
 
     #[inline(always)]
@@ -119,39 +119,19 @@ impl PhraseIndex {
         start: usize,
         found: &mut Vec<PhraseId>,
     ) {
-        // Loading eight bytes, of which the hash ignores one, is much faster than loading seven.
-        let word = |step: usize| {
-            block[step * STRIDE..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word)) | FOLD_CASE
-        };
-        let mut hits = 0;
-        for step in 0..BLOCK / STRIDE {
-            let (place, bit) = filter_place(word(step), filter.len());
-            hits |= filter[place] >> bit;
-        }
-        if hits & 1 != 0 {
-            self.confirm_block(filter, block, text, start, found);
-        }
-    }
-
-    #[cold]
-    fn confirm_block(
-        &self,
-        filter: &[u64],
-        block: &[u8; BLOCK + STRIDE],
-        text: &[u8],
-        start: usize,
-        found: &mut Vec<PhraseId>,
-    ) {
         for at in (0..BLOCK / STRIDE).map(|step| step * STRIDE) {
-            let gram = block[at..].first_chunk().map_or(0, gram);
-            let (place, bit) = filter_place(gram, filter.len());
-            if filter[place] >> bit & 1 != 0 {
-                self.confirm(text, start + at, gram, found);
+            // Loading eight bytes is much faster than loading seven.
+            let gram = block[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word)) | FOLD_CASE;
+            let (word, bits) = filter_place(gram, filter.len());
+            if filter[word] & bits == 0 {
+                self.confirm(text, start + at, found);
             }
         }
     }
 
-    fn confirm(&self, text: &[u8], at: usize, gram: u64, found: &mut Vec<PhraseId>) {
+    #[cold]
+    fn confirm(&self, text: &[u8], at: usize, found: &mut Vec<PhraseId>) {
+        let Some(gram) = text.get(at..).and_then(<[u8]>::first_chunk).map(gram) else { return };
         let Some(&first) = self.first_anchors.get(&gram) else { return };
         for anchor in self.anchors[first as usize..].iter().take_while(|anchor| anchor.gram == gram) {
             let (phrase, run) = &self.runs[anchor.run as usize];
@@ -190,11 +170,22 @@ fn gram(bytes: &[u8; GRAM]) -> u64 {
     u64::from_le_bytes(word) | FOLD_CASE
 }
 
-/// A word of the filter, and a bit in it. The factor's low byte is zero, which multiplies an eighth byte out.
+/// A word of the filter, and three bits in it.
 #[inline(always)]
 fn filter_place(gram: u64, words: usize) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x3779_b97f_4a7c_1500);
-    ((hash >> 40) as usize & (words - 1), hash >> 58)
+    // A table is quicker than three shifts.
+    static BITS: [u64; 1024] = {
+        let (mut table, mut at) = ([0; 1024], 0);
+        while at < table.len() {
+            let drawn = (at as u64 + 1).wrapping_mul(FACTOR);
+            table[at] = 1 << (at % 64) | 1 << (drawn >> 58) | 1 << (drawn >> 52 & 63);
+            at += 1;
+        }
+        table
+    };
+    const FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+    let hash = ((u128::from(gram) * u128::from(FACTOR)) >> 64) as usize;
+    (hash >> 10 & (words - 1), BITS[hash % BITS.len()])
 }
 
 #[cfg(test)]

@@ -41,8 +41,16 @@ fn padded(text: &[u8], length: usize) -> [u8; WIDTH] {
         Some(&last) if length > 0 => (u128::from_le_bytes(last) >> (8 * (WIDTH - length))
             | u128::from_le_bytes(spaces) << (8 * length))
             .to_le_bytes(),
-        _ => std::array::from_fn(|at| text[text.len() - length..].get(at).copied().unwrap_or(b' ')),
+        _ => padded_slowly(&text[text.len() - length..]),
     }
+}
+
+/// The text, cut or filled up with spaces.
+#[inline(never)]
+pub fn padded_slowly<const LENGTH: usize>(text: &[u8]) -> [u8; LENGTH] {
+    let (mut bytes, length) = ([b' '; LENGTH], text.len().min(LENGTH));
+    bytes[..length].copy_from_slice(&text[..length]);
+    bytes
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::recognize::{Line, QUOTE_BYTES, quoted_text};
 /// An error this close to the end of a run is what ended it.
 pub const JUST_BEFORE: Span = Span::seconds(2);
 /// No supervisor starts a process again sooner than this.
-const PAUSE: Span = Span::millis(500);
+pub const PAUSE: Span = Span::millis(500);
 /// A lease is lost within this time of the error that kept it from being renewed.
 const LEASE_TIME: Span = Span::seconds(30);
 
@@ -25,6 +25,16 @@ pub struct LastWords {
 /// The line's cause, if that says why a process fails and not only that it does.
 pub fn telling_cause<'a>(line: Line<'_>, catalogue: &'a Catalogue) -> Option<&'a Cause> {
     line.cause(catalogue).filter(|cause| cause.reach != Reach::Symptom && line.weight() > Weight::Evidence)
+}
+
+/// Whether the line could be why a run ends soon after it.
+#[inline]
+pub fn is_error(line: Line<'_>, catalogue: &Catalogue) -> bool {
+    match line.record.severity {
+        Severity::Error | Severity::Fatal => line.weight() > Weight::Evidence,
+        Severity::Unknown => telling_cause(line, catalogue).is_some(),
+        Severity::Info | Severity::Warning => false,
+    }
 }
 
 impl LastWords {
@@ -136,14 +146,10 @@ impl Recent {
             self.resumed_at = line.record.time;
         }
         self.line.keep(line, catalogue);
-        let is_error = match line.record.severity {
-            Severity::Error | Severity::Fatal => line.weight() > Weight::Evidence,
-            _ => self.line.cause.is_some() && line.record.severity == Severity::Unknown,
-        };
         let hides_stall = || {
             !self.line.is_stall && self.error.is_stall && self.error.is_within(LEASE_TIME, line.record.time)
         };
-        if is_error && !hides_stall() {
+        if is_error(line, catalogue) && !hides_stall() {
             self.error.keep(line, catalogue);
         }
     }

@@ -6,6 +6,7 @@
 mod announce;
 mod awaited;
 mod backlog;
+mod burst;
 mod facts;
 mod failure;
 mod histogram;
@@ -175,25 +176,17 @@ impl Engine {
         if own_mark >= Some(Mark::Start) || !self.processes.at(place).run.is_current(line.origin) {
             self.awaited.notice_boot(line, time, &mut self.processes, &mut self.storms, &self.rules);
         }
+        self.note_writer(line, place);
         self.count(line, place);
         self.follow_run(line, own_mark, place, time);
 
-        let (process, rules) = (self.processes.at(place), &self.rules);
-        let subject = verdict.witness.then(|| recognize::subject_of(line, &rules.catalogue)).flatten();
-        let denial = self.refusals.read(line, time, &rules.catalogue);
-        if record.time.is_some() {
-            // An exit, and what a witness says of a process, count toward that one's failure.
-            let is_testimony = subject.is_some() && verdict.mark != Some(Mark::Killed);
-            if verdict.weight != Weight::None && own_mark != Some(Mark::Exit) && !is_testimony {
-                self.storms.count_line(line, denial, process, time, rules);
-            }
-            if let Some(steps) = process.rate.count(time, &rules.limits) {
-                self.storms.count_surge(line, steps, process, time, rules);
-            }
-        }
+        let subject = verdict.witness.then(|| recognize::subject_of(line, &self.rules.catalogue)).flatten();
+        // An exit, and what a witness says of a process, count toward that one's failure.
+        let is_testimony = subject.is_some() && verdict.mark != Some(Mark::Killed);
+        self.count_toward_storms(line, place, time, is_testimony || own_mark == Some(Mark::Exit));
         if let Some((subject, mark)) = subject.zip(verdict.mark) {
             let place = self.processes.place_of_subject(subject);
-            let turn = self.processes.at(place).witness(line, mark, time, rules);
+            let turn = self.processes.at(place).witness(line, mark, time, &self.rules);
             self.follow_turn(turn, place, line);
         }
         if !self.storms.news.is_empty() {
@@ -202,26 +195,48 @@ impl Engine {
     }
 
     #[inline]
-    fn count(&mut self, line: Line<'_>, place: usize) {
-        let (totals, rules, process) = (&mut self.totals, &self.rules, self.processes.at(place));
-        totals.severities.add(line.record.severity, 1);
-        totals.cut = totals.cut.saturating_add(line.record.cut.into());
+    fn note_writer(&mut self, line: Line<'_>, place: usize) {
         if let Some(time) = line.record.time {
-            let seen = totals.seen.get_or_insert(Stretch::at(time));
+            let seen = self.totals.seen.get_or_insert(Stretch::at(time));
             *seen = Stretch { since: seen.since.min(time), until: seen.until.max(time) };
         }
-        let mut tell =
-            |text: &str| totals.distribution = totals.distribution.max(rules.catalogue.distribution_of(text));
+        let process = self.processes.at(place);
         if process.last_heard.is_none() {
-            [&line.origin.file, &line.component.name].into_iter().for_each(|name| tell(name));
+            for name in [&line.origin.file, &line.component.name] {
+                self.totals.distribution =
+                    self.totals.distribution.max(self.rules.catalogue.distribution_of(name));
+            }
         }
+        process.last_heard = process.last_heard.max(line.record.time.or(Some(Time::MIN)));
+    }
+
+    #[inline(always)]
+    fn count(&mut self, line: Line<'_>, place: usize) {
+        let (totals, rules) = (&mut self.totals, &self.rules);
+        totals.severities.add(line.record.severity, 1);
+        totals.cut = totals.cut.saturating_add(line.record.cut.into());
         if self.patterns.is_full() {
             self.patterns.evict(&self.storms.patterns_in_use());
         }
         if let Some(new) = self.patterns.count(line, rules) {
-            tell(&new.sample.text);
+            totals.distribution = totals.distribution.max(rules.catalogue.distribution_of(&new.sample.text));
         }
-        process.count(line, rules);
+        self.processes.at(place).count(line, rules);
+    }
+
+    #[inline(always)]
+    fn count_toward_storms(&mut self, line: Line<'_>, place: usize, time: Time, is_failure: bool) {
+        let (process, rules) = (self.processes.at(place), &self.rules);
+        let denial = self.refusals.read(line, time, &rules.catalogue);
+        if line.record.time.is_none() {
+            return;
+        }
+        if line.weight() != Weight::None && !is_failure {
+            self.storms.count_line(line, denial, process, time, rules);
+        }
+        if let Some(steps) = process.rate.count(time, &rules.limits) {
+            self.storms.count_surge(line, steps, process, time, rules);
+        }
     }
 
     #[inline]

@@ -40,7 +40,7 @@ pub struct Patterns {
 
 impl Patterns {
     /// Returns the line's row if that is new.
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&mut self, line: Line<'_>, rules: &Rules) -> Option<&Row> {
         let (record, cause) = (line.record, line.cause(&rules.catalogue));
         let key = row_key(record.pattern, line.component.key, record.severity, cause.map(|cause| cause.key));

@@ -67,7 +67,7 @@ impl Process {
         self.failure.as_ref().is_some_and(|failure| failure.awaits_restart)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count(&mut self, line: Line<'_>, rules: &Rules) {
         let record = line.record;
         self.counts.events.add(record.severity, 1);
@@ -75,7 +75,6 @@ impl Process {
         if let Some(cause) = line.cause(&rules.catalogue) {
             self.counts.add_cause(cause.key, &cause.id, 1);
         }
-        self.last_heard = self.last_heard.max(record.time.or(Some(Time::MIN)));
         match (record.time, record.severity) {
             (Some(time), Severity::Warning) => self.warnings.add(time, 1, rules.history),
             (Some(time), Severity::Error | Severity::Fatal) => self.errors.add(time, 1, rules.history),
@@ -127,10 +126,16 @@ impl Process {
         if let Some(failure) = self.failure.as_mut().filter(|_| !self.run.is_dead()) {
             failure.end_wait(time);
         }
+        self.remember(line, rules);
+        turn
+    }
+
+    /// Keeps a line of the current run, in case it turns out to be last words.
+    #[inline]
+    pub(super) fn remember(&mut self, line: Line<'_>, rules: &Rules) {
         if self.name.tier != Tier::Other && !self.run.is_dead() {
             self.recent.keep(line, &rules.catalogue);
         }
-        turn
     }
 
     /// What systemd, the kernel, the kubelet or a supervisor says of it.

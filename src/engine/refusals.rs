@@ -1,40 +1,42 @@
 //! Reads RBAC refusals out of lines, each text only once.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use quick_cache::unsync::Cache;
 
 use crate::catalogue::{Catalogue, RBAC_DENIED};
-use crate::model::Time;
+use crate::model::{Hash, Time};
 use crate::recognize::Line;
 use crate::recognize::rbac::{Denial, Denials};
 
 const MAX_TEXTS_REMEMBERED: usize = 512;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Refusals {
     /// Those in the whole log, for input that is too short to hold a storm.
     pub all: Denials,
     /// By the hash of the text.
-    known: HashMap<u64, Option<Arc<Denial>>>,
+    known: Cache<Hash, Option<Arc<Denial>>>,
 }
 
 impl Refusals {
     pub fn new(all: Denials) -> Self {
-        Self { all, known: HashMap::default() }
+        Self { all, known: Cache::new(MAX_TEXTS_REMEMBERED) }
     }
 
     /// The line's refusal, if a grant would be right for it.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, line: Line<'_>, time: Time, catalogue: &Catalogue) -> Option<&Arc<Denial>> {
         line.cause(catalogue).filter(|cause| &*cause.id == RBAC_DENIED)?;
-        if self.known.len() >= MAX_TEXTS_REMEMBERED {
-            self.known.clear();
+        self.read_refusal(line, time)
+    }
+
+    fn read_refusal(&mut self, line: Line<'_>, time: Time) -> Option<&Arc<Denial>> {
+        let key = Hash::of(without_time(line.body().text));
+        if !self.known.contains_key(&key) {
+            self.known.insert(key, line.denial().map(Arc::new));
         }
-        let key = self.known.hasher().hash_one(without_time(line.body().text));
-        let denial = self.known.entry(key).or_insert_with(|| line.denial().map(Arc::new));
-        denial.as_ref().inspect(|denial| self.all.add(denial, time))
+        self.known.get(&key)?.as_ref().inspect(|denial| self.all.add(denial, time))
     }
 }
 

@@ -62,6 +62,12 @@ impl Run {
         matches!(self.phase, Phase::Running { since } if time - since < SETTLED)
     }
 
+    /// Until when a line with no mark leaves the run as it is.
+    #[inline]
+    pub fn steady_until(&self) -> Time {
+        if let Phase::Dead { since, .. } = self.phase { since + ONE_DEATH } else { Time::MAX }
+    }
+
     /// Some run has been seen to work for a while.
     pub fn has_lasted(&self) -> bool {
         self.settled_at.is_some()

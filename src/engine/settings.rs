@@ -24,10 +24,9 @@ impl Settings {
             let (node, component) = (process.node.clone(), Arc::clone(&process.component));
             changes.push(Change { time, node, component, what: Arc::clone(what), before, after, file: None });
         };
-        for (what, before) in
-            known.extract_if(.., |what, _| is_whole && !values.iter().any(|(name, _)| name == what))
-        {
-            change(&what, Some(before), None);
+        if is_whole {
+            let is_gone = |what: &Arc<str>, _: &mut _| !values.iter().any(|(name, _)| name == what);
+            known.extract_if(.., is_gone).for_each(|(what, before)| change(&what, Some(before), None));
         }
         for (what, after) in values {
             if known.len() >= MAX_VALUES && !known.contains_key(&what) {

@@ -82,7 +82,7 @@ impl Storms {
             .filter_map(|window| window.cause.as_deref())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_line(
         &mut self,
         line: Line<'_>,
@@ -126,6 +126,7 @@ impl Storms {
         if self.open.len() < CROWDED || has_storm() { fine } else { coarse }
     }
 
+    #[inline(never)]
     fn watch_for_storm(
         &mut self,
         line: Line<'_>,

@@ -54,7 +54,7 @@ impl Calendar {
     }
 
     /// `previous` is the time of a line shortly before this one.
-    #[inline]
+    #[inline(always)]
     pub fn time(&mut self, stamp: Stamp, previous: Option<Time>) -> Option<Time> {
         let (year, month, day, micros) = match stamp {
             Stamp::Instant(micros) => return Some(Time::from_micros(micros)),

@@ -80,8 +80,9 @@ impl Lane {
     }
 
     fn feed_named(&mut self, bytes: &[u8], batch: &mut Batch) {
-        let read = batch.copy(bytes);
-        self.decode(read, batch, |decoder, mut emit| decoder.feed(bytes, &mut emit));
+        let (read, lines_before) = (batch.copy(bytes), self.decoder.lines());
+        self.decoder.feed(bytes, &mut pusher(&mut self.naming, &mut self.timing, read, batch));
+        self.account(lines_before, batch);
     }
 
     /// Takes bytes whose events were counted before a restart, for the sake of the unfinished ones.
@@ -93,13 +94,13 @@ impl Lane {
     /// Ends the entries that wait for more lines.
     pub fn flush(&mut self, batch: &mut Batch) {
         self.feed_unnamed(batch);
-        self.decode(Copied::default(), batch, |decoder, mut emit| decoder.flush(&mut emit));
+        self.end(batch, |decoder, mut emit| decoder.flush(&mut emit));
     }
 
     /// The source has ended.
     pub fn finish(&mut self, batch: &mut Batch) {
         self.feed_unnamed(batch);
-        self.decode(Copied::default(), batch, |decoder, mut emit| decoder.finish(&mut emit));
+        self.end(batch, |decoder, mut emit| decoder.finish(&mut emit));
     }
 
     /// The keys of the processes that have written to it.
@@ -122,19 +123,13 @@ impl Lane {
         self.timing.seal(&mut batch.records);
     }
 
-    fn decode(
-        &mut self,
-        read: Copied<'_>,
-        batch: &mut Batch,
-        step: impl FnOnce(&mut Decoder, &mut dyn FnMut(&Event<'_>)),
-    ) {
+    fn end(&mut self, batch: &mut Batch, step: fn(&mut Decoder, &mut dyn FnMut(&Event<'_>))) {
         let lines_before = self.decoder.lines();
-        step(&mut self.decoder, &mut |event| {
-            let origin = self.naming.origin(event);
-            let time = self.timing.next(event.stamp, &mut batch.records);
-            let borrowed_time = event.stamp.is_none() && !self.timing.is_live();
-            batch.push(event, read, origin, time, borrowed_time);
-        });
+        step(&mut self.decoder, &mut pusher(&mut self.naming, &mut self.timing, Copied::default(), batch));
+        self.account(lines_before, batch);
+    }
+
+    fn account(&mut self, lines_before: u64, batch: &mut Batch) {
         batch.lines += self.decoder.lines() - lines_before;
         self.settle_budget();
     }
@@ -146,6 +141,22 @@ impl Lane {
         }
         let before = std::mem::replace(&mut self.held_bytes, self.decoder.held_bytes());
         self.budget.0.fetch_add(self.held_bytes.wrapping_sub(before), Ordering::Relaxed);
+    }
+}
+
+/// Adds each event to the batch. Inlined into the parser, an event never has to be built in memory.
+fn pusher(
+    naming: &mut Naming,
+    timing: &mut Timing,
+    read: Copied<'_>,
+    batch: &mut Batch,
+) -> impl FnMut(&Event<'_>) {
+    #[inline(always)]
+    move |event| {
+        let origin = naming.origin(event);
+        let time = timing.next(event.stamp, &mut batch.records);
+        let borrowed_time = event.stamp.is_none() && !timing.is_live();
+        batch.push(event, read, origin, time, borrowed_time);
     }
 }
 

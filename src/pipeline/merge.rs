@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::engine::Engine;
-use crate::recognize::Batch;
+use crate::recognize::{Batch, Record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refill {
@@ -41,18 +41,13 @@ pub fn merge(
         waiting.extend(next_records(source, batch, engine, &mut all_ended));
         engine.expect(batch);
     }
-    while let Some(Reverse((_, source, mut position))) = waiting.pop() {
+    while let Some(Reverse((_, source, start))) = waiting.pop() {
         let batch = &mut batches[source];
         let rival = waiting.peek().map(|&Reverse((time, source, _))| (time, source));
-        while let Some(line) =
-            batch.get(position).filter(|next| rival.is_none_or(|rival| (next.record.time, source) < rival))
-        {
-            if let (Some(time), true) = (line.record.time, all_ended) {
-                engine.advance(time);
-            }
-            engine.record(line);
-            position += 1;
-        }
+        let is_later = |record: &Record| rival.is_some_and(|rival| (record.time, source) >= rival);
+        let position =
+            batch.records[start..].iter().position(is_later).map_or(batch.records.len(), |at| start + at);
+        engine.record_all(batch, start..position, all_ended);
         waiting.extend(match batch.records.get(position) {
             Some(record) => Some(Reverse((record.time, source, position))),
             None => next_records(source, batch, engine, &mut all_ended),

@@ -96,12 +96,12 @@ impl Naming {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn origin(&mut self, event: &Event<'_>) -> &Arc<Origin> {
         if event.component.is_none() && event.host.is_none() {
             &self.default
         } else {
-            self.origin_of_writer(event)
+            self.origin_of_writer([event.component, event.host, event.pod], event.pid)
         }
     }
 
@@ -109,19 +109,18 @@ impl Naming {
         self.writers.values().map(|(_, origin)| origin).chain([&self.default])
     }
 
-    fn origin_of_writer(&mut self, event: &Event<'_>) -> &Arc<Origin> {
+    fn origin_of_writer(&mut self, names: [Option<&[u8]>; 3], pid: Option<u32>) -> &Arc<Origin> {
         if self.writers.len() > MAX_WRITERS {
             self.writers.clear();
         }
-        let names = [event.component, event.host, event.pod];
         let key =
             names.iter().fold(Hash::default(), |key, name| key.mix(name.map_or(0, |name| Hash::of(name).0)));
         let new = || {
             let names = names.map(|name| name.map(String::from_utf8_lossy));
-            (event.pid, self.log.origin(names.each_ref().map(Option::as_deref), event.pid))
+            (pid, self.log.origin(names.each_ref().map(Option::as_deref), pid))
         };
         let known = self.writers.entry(key).or_insert_with(new);
-        if known.0 != event.pid && known.1.component.tier != Tier::Other {
+        if known.0 != pid && known.1.component.tier != Tier::Other {
             *known = new();
         }
         &known.1

@@ -154,13 +154,22 @@ impl Batch {
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<Line<'_>> {
-        let record = self.records.get(index)?;
-        let origin = &*self.origins[record.origin];
-        Some(Line { record, origin, component: &origin.component, text: &self.text })
+        self.records.get(index).map(|record| self.line(record))
     }
 
     pub fn each(&self) -> impl Iterator<Item = Line<'_>> {
-        (0..).map_while(|index| self.get(index))
+        self.within(0..self.records.len())
+    }
+
+    #[inline]
+    pub fn within(&self, places: Range<usize>) -> impl Iterator<Item = Line<'_>> {
+        self.records.get(places).unwrap_or_default().iter().map(|record| self.line(record))
+    }
+
+    #[inline(always)]
+    fn line<'a>(&'a self, record: &'a Record) -> Line<'a> {
+        let origin = &*self.origins[record.origin];
+        Line { record, origin, component: &origin.component, text: &self.text }
     }
 }
 
@@ -184,6 +193,12 @@ impl<'a> Line<'a> {
     #[inline]
     pub fn file(&self) -> &'a [u8] {
         &self.text[self.record.file.clone()]
+    }
+
+    /// From the start of `file` to the end of the text, with whatever lies between them.
+    #[inline]
+    pub fn source_and_text(&self) -> &'a [u8] {
+        &self.text[self.record.file.start.min(self.record.text.start)..self.record.text.end]
     }
 
     /// It moves between releases, so no result depends on it.

@@ -8,20 +8,22 @@
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use klogwatch_parsers::{Gist, Text};
+use quick_cache::unsync::Cache;
 
 use super::Line;
 use super::verdict::Recognized;
 use crate::catalogue::digits::{Probe, zero_digits};
 use crate::model::Hash;
 
-/// A table that is this full is emptied. What still matters is soon back.
 const MAX_SHAPES: usize = 1792;
 /// One shape can have several verdicts, for other digits.
 const MAX_MEMOS_OF_SHAPE: usize = 6;
 const SEEN_SLOTS: usize = 4096;
+const STREAK_SLOTS: usize = 1024;
+/// After so many lines of a kind with new ids, the rest of 256 are taken to have new ones too.
+const LONG_STREAK: u8 = 32;
 const SHORT_MESSAGE_BYTES: usize = 96;
 
 /// A hash that means something only to the `Memos` that made it.
@@ -40,16 +42,19 @@ pub struct Memo {
 pub struct Memos {
     hasher: RandomState,
     zeroed: Vec<u8>,
-    entries: HashMap<Shape, Vec<Memo>>,
-    patterns: HashMap<Shape, Hash>,
+    entries: Cache<Shape, Vec<Memo>>,
+    patterns: Cache<Shape, Hash>,
     /// Shapes that came lately. Each has one slot, where it pushes out another.
     seen: Vec<u32>,
+    /// By a line's statement and length: how many in a row have had new ids. It wraps.
+    streaks: [u8; STREAK_SLOTS],
 }
 
 impl Memos {
     pub fn new() -> Self {
-        let (hasher, zeroed, entries, patterns) = Default::default();
-        Self { hasher, zeroed, entries, patterns, seen: vec![0; SEEN_SLOTS] }
+        let (hasher, zeroed) = Default::default();
+        let (entries, patterns) = (Cache::new(MAX_SHAPES), Cache::new(MAX_SHAPES));
+        Self { hasher, zeroed, entries, patterns, seen: vec![0; SEEN_SLOTS], streaks: [0; STREAK_SLOTS] }
     }
 
     /// Covers everything that a rule can ask about, but for the digits of the text.
@@ -94,13 +99,26 @@ impl Memos {
         std::mem::replace(&mut self.seen[shape.0 as usize % SEEN_SLOTS], mark) == mark
     }
 
+    /// As `repeats`, for a line with ids. `shape` is None if it was not looked up with them.
+    pub fn ids_repeat(&mut self, line: Line<'_>, shape: Option<Shape>) -> bool {
+        let (repeats, slot) = (shape.is_some_and(|shape| self.repeats(shape)), streak_slot(line));
+        self.streaks[slot] = if repeats { 0 } else { self.streaks[slot].wrapping_add(1) };
+        repeats
+    }
+
+    /// Whether a look-up with the line's ids would be in vain.
+    #[inline]
+    pub fn expects_new_ids(&self, line: Line<'_>) -> bool {
+        self.streaks[streak_slot(line)] >= LONG_STREAK
+    }
+
     #[inline]
     pub fn pattern(&self, shape: Shape) -> Option<Hash> {
         self.patterns.get(&shape).copied()
     }
 
     pub fn keep_pattern(&mut self, shape: Shape, pattern: Hash) {
-        with_room(&mut self.patterns).insert(shape, pattern);
+        self.patterns.insert(shape, pattern);
     }
 
     /// The memo that fits this shape and the digits of this text.
@@ -110,16 +128,15 @@ impl Memos {
     }
 
     pub fn keep_entry(&mut self, shape: Shape, memo: Memo) {
-        let memos = with_room(&mut self.entries).entry(shape).or_default();
+        let mut memos = self.entries.peek(&shape).cloned().unwrap_or_default();
         memos.truncate(MAX_MEMOS_OF_SHAPE - 1);
         memos.reserve_exact(1);
         memos.push(memo);
+        self.entries.insert(shape, memos);
     }
 }
 
-fn with_room<T>(table: &mut HashMap<Shape, T>) -> &mut HashMap<Shape, T> {
-    if table.len() >= MAX_SHAPES {
-        table.clear();
-    }
-    table
+#[inline]
+fn streak_slot(line: Line<'_>) -> usize {
+    (line.source_line().unwrap_or(0) as usize * 31 + line.body().text.len()) % STREAK_SLOTS
 }

@@ -22,7 +22,7 @@ pub use examples::read_example;
 pub use quote::{QUOTE_BYTES, SAMPLE_BYTES, message_of, quoted_text, readable_text};
 pub use recognizer::Recognizer;
 pub use redact::{REDACTED, is_secret_key, redact};
-pub use stated::{Stated, stated};
+pub use stated::{Stated, may_state, stated};
 pub use verdict::Verdict;
 pub use witness::subject_of;
 #[cfg(feature = "harness")]

@@ -15,9 +15,10 @@ const MAX_OPENING_BYTES: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 struct Opening {
-    file: Vec<u8>,
-    /// Empty in a slot that has not been used.
-    text: Vec<u8>,
+    /// From the source file's name on, so that one comparison does. Empty in a slot that has not been used.
+    bytes: Vec<u8>,
+    /// How many of those are the entry's text.
+    length: usize,
     pattern: Hash,
 }
 
@@ -33,9 +34,10 @@ impl Openings {
     #[inline]
     pub fn find(&self, line: Line<'_>) -> Option<(usize, Hash)> {
         let opening = &self.0[slot(line)?];
-        let length = opening.text.len();
-        let is_known =
-            length > 0 && line.body().text.starts_with(&opening.text) && opening.file == line.file();
+        let (length, source_and_text) = (opening.length, line.source_and_text());
+        let is_known = length > 0
+            && source_and_text.len() + length == line.body().text.len() + opening.bytes.len()
+            && source_and_text.starts_with(&opening.bytes);
         (is_known && !line.body().may_have_err_from(length)).then_some((length, opening.pattern))
     }
 
@@ -52,11 +54,12 @@ impl Openings {
             let has_key = text.len() > gist.message.raw().len() + 2 && opening.gist() == gist;
             (has_key && !opening.may_have_err_from(0)).then_some(text)
         };
-        let shared = line.body().text.iter().zip(&opening.text).take_while(|(new, old)| new == old).count();
+        let known = &opening.bytes[opening.bytes.len() - opening.length..];
+        let shared = line.body().text.iter().zip(known).take_while(|(new, old)| new == old).count();
         if let Some(text) = within(shared).or_else(|| within(line.body().text.len().min(MAX_OPENING_BYTES))) {
-            line.file().clone_into(&mut opening.file);
-            text.clone_into(&mut opening.text);
-            opening.pattern = pattern;
+            let whole = line.source_and_text();
+            whole[..whole.len() - line.body().text.len() + text.len()].clone_into(&mut opening.bytes);
+            (opening.length, opening.pattern) = (text.len(), pattern);
         }
     }
 }

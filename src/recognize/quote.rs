@@ -45,16 +45,14 @@ pub fn quoted_text(logged: &[u8], limit: usize) -> Arc<str> {
 }
 
 fn without_stack(text: &str) -> &str {
-    let end = [
-        ",\"stacktrace\":",
-        " stacktrace=",
-        "\ngoroutine ",
-        "\n[signal ",
-        "\n\n",
-        "\nruntime stack:",
-        "\nPC=0x",
-    ];
-    let text = &text[..end.iter().filter_map(|start| text.find(start)).min().unwrap_or(text.len())];
+    const FIELDS: [&str; 2] = [",\"stacktrace\":", " stacktrace="];
+    const LINES: [&str; 5] = ["\ngoroutine ", "\n[signal ", "\n\n", "\nruntime stack:", "\nPC=0x"];
+    // `contains` is far quicker than `find`, and most texts have no stack.
+    if !text.contains('\n') && !text.contains("stacktrace") {
+        return text;
+    }
+    let end = FIELDS.iter().chain(&LINES).filter_map(|start| text.find(start)).min();
+    let text = &text[..end.unwrap_or(text.len())];
     // zap's console form has bare frames: a function, and its file on the next line.
     let is_file = |&(at, _): &(usize, &str)| {
         text[at + 2..].lines().next().is_some_and(|line| line.contains(".go:") && !line.contains(": "))

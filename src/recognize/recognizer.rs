@@ -61,11 +61,14 @@ impl Recognizer {
         {
             return Recognized { pattern, ..Recognized::default() };
         }
+        if self.memos.expects_new_ids(line) {
+            return self.recognize_without_ids(line, None);
+        }
         let text = line.body().text;
         let shape = self.memos.shape_of_entry(line, text);
         match self.memos.entry(shape, text) {
             Some(memo) => recalled(memo, line, &mut self.wording),
-            None => self.recognize_without_ids(line, shape),
+            None => self.recognize_without_ids(line, Some(shape)),
         }
     }
 
@@ -84,24 +87,23 @@ impl Recognizer {
     }
 
     /// Looking for ids costs more than the rest, so a line that repeats with its ids is remembered with them.
+    /// `missed` is its shape with its ids, if that has been looked up.
     #[inline(never)]
-    fn recognize_without_ids(&mut self, line: Line<'_>, shape: Shape) -> Recognized {
+    fn recognize_without_ids(&mut self, line: Line<'_>, missed: Option<Shape>) -> Recognized {
         let (body, mut blanked) = (line.body(), std::mem::take(&mut self.blanked));
         let has_ids = !self.catalogue.names_ids && blank_ids(body.text, &mut blanked);
-        let recognized = if has_ids {
-            let (wider, repeats) = (self.memos.shape_of_entry(line, &blanked), self.memos.repeats(shape));
-            match self.memos.entry(wider, &blanked) {
-                Some(memo) => {
-                    let recognized = recalled(memo, line, &mut self.wording);
-                    if let Some(memo) = repeats.then(|| memo.clone()) {
-                        self.memos.keep_entry(shape, memo);
-                    }
-                    recognized
+        let text = if has_ids { &blanked } else { body.text };
+        let shape = missed.filter(|_| !has_ids).unwrap_or_else(|| self.memos.shape_of_entry(line, text));
+        let ids_repeat = (has_ids || missed.is_none()) && self.memos.ids_repeat(line, missed);
+        let recognized = match self.memos.entry(shape, text) {
+            Some(memo) => {
+                let recognized = recalled(memo, line, &mut self.wording);
+                if let Some(with_ids) = missed.filter(|_| ids_repeat) {
+                    self.memos.keep_entry(with_ids, memo.clone());
                 }
-                None => self.recognize_anew(line, Body { text: &blanked, ..body }, wider),
+                recognized
             }
-        } else {
-            self.recognize_anew(line, body, shape)
+            None => self.recognize_anew(line, Body { text, ..body }, shape),
         };
         self.blanked = blanked;
         recognized

@@ -45,15 +45,21 @@ pub struct Stated {
 /// `is_starting`: the run has just begun, so the line is worth a closer look.
 #[inline]
 pub fn stated(line: Line<'_>, is_starting: bool, catalogue: &Catalogue) -> Option<Vec<Stated>> {
+    may_state(line, is_starting).then(|| read(line, catalogue))
+}
+
+/// Whether `stated` gives anything.
+#[inline(always)]
+pub fn may_state(line: Line<'_>, is_starting: bool) -> bool {
     // These two are too short for the catalogue's index.
     const OPENINGS: [&[u8]; 2] = [b"FLAG: --", b"\"Starting\" version="];
     let body = line.body();
     let is_json_start =
         || is_starting && body.format == Format::Json && memmem::find(body.text, b"\"FLAG: --").is_some();
-    let may_state = matches!(line.record.verdict.mark, Some(Mark::Start | Mark::Settings))
+    let has_signs = matches!(line.record.verdict.mark, Some(Mark::Start | Mark::Settings))
         || OPENINGS.iter().any(|opening| body.text.starts_with(opening))
         || is_json_start();
-    (may_state && !line.record.verdict.witness).then(|| read(line, catalogue))
+    has_signs && !line.record.verdict.witness
 }
 
 #[cold]

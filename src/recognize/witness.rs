@@ -1,6 +1,7 @@
 //! Finds the process that a witness's line is about.
 
 use super::Line;
+use super::wording::readable;
 use crate::catalogue::Catalogue;
 use crate::model::{ProcessName, Tier};
 use crate::source::component_of_program;
@@ -19,7 +20,10 @@ const OTHER_NAMES: [(&str, &str); 7] = [
 /// None unless it is part of the control plane, the kubelet or a runtime.
 #[cold]
 pub fn subject_of(line: Line<'_>, catalogue: &Catalogue) -> Option<ProcessName> {
-    let named = catalogue.capture("subject", &line.readable())?.to_ascii_lowercase();
+    // Redacting costs more than the rest, and nothing but a known program's name is kept.
+    let mut text = Vec::new();
+    readable(line.body(), &mut text);
+    let named = catalogue.capture("subject", &String::from_utf8_lossy(&text))?.to_ascii_lowercase();
     let name = OTHER_NAMES.iter().find(|(other, _)| *other == named).map_or(&*named, |(_, name)| name);
     let name = component_of_program(name)?;
     // A log's name may have anything after a component's. A unit of such a name is another program.

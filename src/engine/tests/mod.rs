@@ -1,5 +1,6 @@
 //! The engine is a function of events and time, so its tests are timelines.
 
+mod bursts;
 mod changes;
 mod incidents;
 mod limits;
@@ -109,24 +110,32 @@ impl Player {
     }
 
     fn play(&mut self, (time, log, line): &(Time, String, String)) {
-        let line = match line.split_at(2) {
-            ("- ", message) => format!("{time} {message}\n"),
-            (letter, message) => {
-                format!("{time} {}0307 09:00:00.000000 1 test.go:1] {message}\n", letter.trim_end())
-            }
-        };
+        self.read(*time, log, &logged(*time, line));
+        self.engine.advance(*time);
+        self.batch.each().for_each(|line| self.engine.record(line));
+    }
+
+    /// Fills the batch.
+    fn read(&mut self, time: Time, log: &str, text: &str) {
         let name = match log.split_once(':') {
             Some((node, path)) => LogName { node: Some(node.to_owned()), ..log_name(Path::new(path)) },
             None => log_name(Path::new(log)),
         };
-        let calendar = Calendar::new(TimeZone::UTC, None, *time);
+        let calendar = Calendar::new(TimeZone::UTC, None, time);
         let mut lane = Lane::new(name, calendar, &Catalogue::built_in(), &MemoryBudget::default());
         self.batch.clear();
-        lane.feed(line.as_bytes(), &mut self.batch);
+        lane.feed(text.as_bytes(), &mut self.batch);
         lane.finish(&mut self.batch);
         self.recognizer.recognize(&mut self.batch);
-        self.engine.advance(*time);
-        self.batch.each().for_each(|line| self.engine.record(line));
+    }
+}
+
+fn logged(time: Time, line: &str) -> String {
+    match line.split_at(2) {
+        ("- ", message) => format!("{time} {message}\n"),
+        (letter, message) => {
+            format!("{time} {}0307 09:00:00.000000 1 test.go:1] {message}\n", letter.trim_end())
+        }
     }
 }
 

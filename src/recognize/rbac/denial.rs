@@ -28,6 +28,10 @@ pub enum Target {
 impl Denial {
     /// The refusal in a readable text, if it holds one that a grant would be right for.
     pub fn to_grant(text: &str) -> Option<Self> {
+        // These two are refused most of all, and `contains` costs a tenth of reading the rest.
+        if text.contains("User \"system:node:") || text.contains("User \"system:anonymous\"") {
+            return None;
+        }
         Self::from_api_server(text).or_else(|| Self::from_kubelet(text)).filter(Self::deserves_grant)
     }
 
