@@ -42,6 +42,8 @@ use crate::model::{Component, Hash, Severity, Tier};
 pub const BENIGN: &str = "benign";
 /// The cause of a crash loop whose exits give no better one.
 pub const CRASH_LOOP: &str = "crash-loop";
+/// What follows when a datastore is out, which is how one is told from other components.
+pub const ETCD_UNAVAILABLE: &str = "etcd-unavailable";
 /// The cause whose fix is a manifest.
 pub const RBAC_DENIED: &str = "rbac-denied";
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::Rules;
 use super::saved::Ending;
 use super::storm::Storm;
-use crate::catalogue::{CRASH_LOOP, Cause, Reach};
+use crate::catalogue::{CRASH_LOOP, Cause, ETCD_UNAVAILABLE, Reach};
 use crate::model::{Hash, ProcessName, Span, Tier, Weight};
 
 /// A root may start this long after its symptom.
@@ -121,7 +121,7 @@ pub fn depth(storm: &Storm, rules: &Rules) -> impl Ord + use<> {
     let is_down = storm.is_failure() && !points_elsewhere(storm, rules);
     let is_depended_on = is_down && rules.catalogue.has_dependents(&storm.process.component);
     let is_datastore =
-        is_depended_on && rules.catalogue.follows_outage_of(&storm.process.component, "etcd-unavailable");
+        is_depended_on && rules.catalogue.follows_outage_of(&storm.process.component, ETCD_UNAVAILABLE);
     let (rank, is_named) =
         (storm.known_cause(rules).map(|cause| cause.rank), storm.is_fault() && !is_vague(storm, rules));
     (has_own_words(storm, rules), is_datastore, is_depended_on, is_named, storm.weight(), rank)

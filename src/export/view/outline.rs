@@ -11,9 +11,9 @@ use crate::model::{Fact, Level, Span};
 use crate::report::{Finding, Incident, Report};
 
 const MAX_PROBLEMS: usize = 4;
-/// Less time or fewer events than these are an excerpt, which says nothing of a cluster's health.
-const EXCERPT_SPAN: Span = Span::seconds(60);
-const EXCERPT_EVENTS: u64 = 30;
+/// Less time or fewer events than these say nothing of a cluster's health.
+const MIN_SPAN: Span = Span::seconds(60);
+const MIN_EVENTS: u64 = 30;
 
 pub struct Outline<'a> {
     pub report: &'a Report,
@@ -66,10 +66,10 @@ impl<'a> Outline<'a> {
         self.report.incidents.iter().map(|incident| incident.severity).max()
     }
 
-    pub fn is_excerpt(&self) -> bool {
+    pub fn is_too_short(&self) -> bool {
         let report = self.report;
         let span = report.first_seen.zip(report.last_seen).map_or(Span::ZERO, |(first, last)| last - first);
-        span < EXCERPT_SPAN || report.events < EXCERPT_EVENTS
+        span < MIN_SPAN || report.events < MIN_EVENTS
     }
 
     /// Nothing is wrong, enough was read to say so, and nothing was left unread.
@@ -77,7 +77,7 @@ impl<'a> Outline<'a> {
         self.problems.is_empty()
             && self.facts.is_empty()
             && self.report.skipped.is_empty()
-            && !self.is_excerpt()
+            && !self.is_too_short()
     }
 
     /// The answer, in a few words that hold no log text.
@@ -101,7 +101,7 @@ impl<'a> Outline<'a> {
             }
             _ if report.events == 0 => "No log lines were read".into(),
             (Some(_), _) => format!("Nothing serious{within}: {tally}"),
-            _ if self.is_excerpt() => "No fault shows in these lines".into(),
+            _ if self.is_too_short() => "No fault shows in these lines".into(),
             _ => format!("No incidents{within}"),
         }
     }
@@ -134,12 +134,12 @@ impl<'a> Outline<'a> {
     pub fn passing_causes(&self) -> Option<String> {
         let named = |finding: &&Finding| format!("{} ({})", finding.id, words::number(finding.count));
         let causes: Vec<_> = self.causes.iter().map(named).collect();
-        (!causes.is_empty() && !self.is_excerpt()).then(|| words::list(&causes))
+        (!causes.is_empty() && !self.is_too_short()).then(|| words::list(&causes))
     }
 
     /// In an excerpt every line was picked by someone, so each cause gets its line.
     pub fn quoted_causes(&self) -> &[&'a Finding] {
-        if self.is_excerpt() { &self.causes } else { &[] }
+        if self.is_too_short() { &self.causes } else { &[] }
     }
 
     /// A healthy log has a story only if something changed.
@@ -159,7 +159,7 @@ impl<'a> Outline<'a> {
     }
 
     pub fn pattern_lists(&self) -> Vec<PatternList<'a>> {
-        let is_wanted = !self.problems.is_empty() || self.is_excerpt();
+        let is_wanted = !self.problems.is_empty() || self.is_too_short();
         let top = is_wanted.then(|| PatternList::top(self.report, &self.incidents_told())).flatten();
         // A list of one would only repeat the decisive line.
         let top = top.filter(|top| top.rows.len() > 1 || self.problems.is_empty());

@@ -136,7 +136,7 @@ pub fn standalone(report: &Report, title: &str) -> String {
         facts: outline.facts.clone(),
         causes: outline.quoted_causes(),
         story: outline.story(MAX_FILE_STORY),
-        timeline: TimelineChart::of(report).filter(|_| !outline.is_excerpt()),
+        timeline: TimelineChart::of(report).filter(|_| !outline.is_too_short()),
         patterns: PatternTable::finished(report, &outline.incidents_told()),
         others: CardList::of(outline.listed.iter().map(|incident| card(Problem::of(incident), false))),
     };
