@@ -4,6 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use tiny_sort::stable::sort_by_key;
 
 use super::context::name_glob;
 use super::merge::{CatalogueError, Merged};
@@ -40,7 +41,7 @@ pub fn compile(mut merged: Merged) -> Result<Catalogue, CatalogueError> {
     for marker in &merged.markers {
         rules.push(builder.rule(&marker.value, None).map_err(|problem| marker.error(problem))?);
     }
-    rules.sort_by_key(|rule| std::cmp::Reverse(rule.rank));
+    sort_by_key(&mut rules, |rule| std::cmp::Reverse(rule.rank));
 
     let (phrases, unindexed_rules) = builder.finish(&rules);
     let indexed = (0..).zip(&phrases).filter(|(_, phrase)| !phrase.triggers.is_empty());

@@ -10,6 +10,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
+use tiny_sort::stable::sort_by_key;
 
 const GRAM: usize = 7;
 const STRIDE: usize = 4;
@@ -75,7 +76,7 @@ impl PhraseIndex {
                 offset,
             }));
         }
-        anchors.sort_unstable_by_key(|anchor| anchor.gram);
+        sort_by_key(&mut anchors, |anchor| anchor.gram);
         let mut filter = vec![u64::MAX; (anchors.len() * BITS_PER_GRAM / 64).next_power_of_two()];
         let mut first_anchors = HashMap::default();
         for (place, anchor) in (0..).zip(&anchors) {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
+use tiny_sort::stable::sort_by_key;
 
 use super::ask::{self, Address};
 use super::output;
@@ -99,7 +100,7 @@ impl Status {
 
     fn of(mut incidents: Vec<Incident>, sources: &Sources, min_severity: Level) -> Self {
         incidents.retain(|incident| incident.ended_at.is_none());
-        incidents.sort_by_key(|incident| Reverse(incident.current_severity));
+        sort_by_key(&mut incidents, |incident| Reverse(incident.current_severity));
         let counted = incidents.iter().filter(|incident| incident.current_severity >= min_severity).count();
 
         let (state, headline) = match &incidents[..counted] {

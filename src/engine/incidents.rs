@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::incident::Incident;
 use super::joining::{self, Reason};
 use super::open_incidents::{Key, OpenIncidents};
@@ -125,7 +127,7 @@ impl Incidents {
         };
         let mut related: Vec<_> =
             host.hosts(storms).flat_map(|member| self.open.related_to(member, rules)).collect();
-        related.sort_unstable_by_key(|&(key, _)| key);
+        sort_by_key(&mut related, |&(key, _)| key);
         related.dedup_by_key(|&mut (key, _)| key);
         related.into_iter().find(|(_, guest)| is_guest(guest)).map(|(key, _)| key)
     }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use tiny_sort::stable::sort_by_key;
 
 use super::histogram::Histogram;
 use super::{Rules, saved};
@@ -80,7 +81,7 @@ impl Patterns {
     /// Most frequent first.
     pub fn sorted(&self) -> Vec<&Row> {
         let mut rows: Vec<_> = self.rows.iter().collect();
-        rows.sort_unstable_by_key(|&(key, row)| (Reverse(row.count), key));
+        sort_by_key(&mut rows, |&(key, row)| (Reverse(row.count), key));
         rows.into_iter().map(|(_, row)| &**row).collect()
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use tiny_sort::stable::sort_by_key;
 
 use super::process::{Counts, Process};
 use super::saved;
@@ -70,7 +71,9 @@ impl Processes {
     }
 
     fn forget_silent(&mut self) {
-        self.all.sort_by_key(|process| (process.name.tier, process.failure.is_some(), process.last_heard));
+        sort_by_key(&mut self.all, |process| {
+            (process.name.tier, process.failure.is_some(), process.last_heard)
+        });
         for process in self.all.drain(..MAX_PROCESSES / 4) {
             self.labels.entry(process.label).or_default().add(&process.counts);
         }

@@ -1,5 +1,7 @@
 //! How much an incident asks of a person, and why. Consequence decides; words only name the cause.
 
+use tiny_sort::stable::sort_by_key;
+
 use super::Rules;
 use super::saved::{Stretch, Why};
 use super::storm::Storm;
@@ -37,7 +39,7 @@ pub fn severity(storms: &[&Storm], was: Why, rules: &Rules) -> Why {
         return was;
     }
 
-    outages.sort_by_key(|(outage, _)| outage.since);
+    sort_by_key(&mut outages, |(outage, _)| outage.since);
     let mut stall: Option<(Stretch, Span)> = None;
     for &(outage, storm) in &outages {
         let wait = if storm.is_at_install {

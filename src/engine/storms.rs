@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use tiny_sort::stable::sort_by_key;
 
 use super::Rules;
 use super::patterns::evict_quarter;
@@ -279,10 +280,10 @@ impl Storms {
 
     pub(super) fn save(&self, now: Time) -> saved::Storms {
         let mut storms: Vec<_> = self.iter().map(Storm::save).collect();
-        storms.sort_unstable_by_key(|storm| storm.id);
+        sort_by_key(&mut storms, |storm| storm.id);
         let windows = self.windows.iter().filter(|(_, window)| !window.is_stale(now));
         let mut windows: Vec<_> = windows.map(|(&key, window)| window.save(key)).collect();
-        windows.sort_unstable_by_key(|window| window.key);
+        sort_by_key(&mut windows, |window| window.key);
         saved::Storms { storms, open: self.open.clone(), windows }
     }
 

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::Rules;
 use super::joining;
 use super::patterns::{Patterns, Row};
@@ -35,7 +37,7 @@ pub fn likeliest(
         row.weight > Weight::None || (row.cause.is_none() && reads_as_trouble(&row.sample.text))
     });
     // A line with a header is a program's, and not the prose around a paste.
-    rows.sort_by_key(|row| {
+    sort_by_key(&mut rows, |row| {
         Reverse((row.source.is_some() || row.last_seen.is_some(), row.last_seen, row.sample.line))
     });
     // A failed check says less than any error does.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tiny_sort::stable::sort_by_key;
 
 use super::files::{Files, folder_of, is_absent};
 use super::program::Program;
@@ -94,7 +95,7 @@ impl Snapshot {
             file.condition != Condition::Absent || absent <= MAX_ABSENT
         });
         *self = Self { taken_at: Some(now), files: new };
-        changes.sort_by_key(|change| change.time);
+        sort_by_key(&mut changes, |change| change.time);
         changes
     }
 }

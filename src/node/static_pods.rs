@@ -1,5 +1,7 @@
 //! Reads a folder of manifests as the kubelet does, and finds those that it refuses or takes twice.
 
+use tiny_sort::stable::{sort_by, sort_by_key};
+
 use super::files::{Files, name_of, stem_of};
 use super::findings::{Findings, fact, quoted};
 use super::manifest::Manifest;
@@ -28,7 +30,9 @@ impl StaticPods {
         let mut names = findings.read(folder, files.list(folder)).unwrap_or_default();
         names.retain(|name| !name.starts_with('.'));
         // Of two manifests for one pod, the one with the plainer name is the real one.
-        names.sort_by_key(|name| (!has_extension(name), !CONTROL_PLANE.contains(&stem_of(name)), name.len()));
+        sort_by_key(&mut names, |name| {
+            (!has_extension(name), !CONTROL_PLANE.contains(&stem_of(name)), name.len())
+        });
 
         let (mut pods, mut known, mut invalid) =
             (Self::default(), Vec::<(String, String)>::new(), Vec::new());
@@ -59,7 +63,7 @@ impl StaticPods {
             findings.facts.push(Fact { since, ..refused(&file, &reason, component, distribution) });
             pods.invalid.push(file);
         }
-        pods.programs.sort_by(|one, other| one.component.cmp(&other.component));
+        sort_by(&mut pods.programs, |one, other| one.component.cmp(&other.component));
         let count = pods.programs.len() + pods.copies.len() + pods.invalid.len();
         findings.count(count, &format!("manifest{{s}} in {folder}"));
         pods

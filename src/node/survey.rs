@@ -1,6 +1,7 @@
 //! One reading of a node's files.
 
 use serde_json::Value;
+use tiny_sort::stable::sort_by_key;
 
 use super::certificate::{Certificate, Certificates};
 use super::files::{Files, stem_of};
@@ -57,7 +58,7 @@ impl Survey {
     pub fn findings(&self, now: Time) -> Findings {
         let mut findings = self.findings.clone();
         findings.facts.extend(self.certificates.iter().filter_map(|it| expiry::fact_at(it, now)));
-        findings.facts.sort_by_key(|fact| fact.kind);
+        sort_by_key(&mut findings.facts, |fact| fact.kind);
         findings
     }
 

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::replay::Replay;
 use crate::model::Quote;
 use crate::recognize::{Batch, Line, QUOTE_BYTES, message_of};
@@ -48,7 +50,7 @@ pub fn add_context(report: &mut Report, count: usize, replay: &Replay, inputs: &
             list.extend(before.into_iter().chain([evidence]).chain(after));
         }
         if list.iter().all(|evidence| evidence.time.is_some()) {
-            list.sort_by_key(|evidence| evidence.time);
+            sort_by_key(list, |evidence| evidence.time);
         }
     }
 }

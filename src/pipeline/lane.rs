@@ -123,7 +123,7 @@ impl Lane {
         self.timing.seal(&mut batch.records);
     }
 
-    fn end(&mut self, batch: &mut Batch, step: fn(&mut Decoder, &mut dyn FnMut(&Event<'_>))) {
+    fn end(&mut self, batch: &mut Batch, step: impl FnOnce(&mut Decoder, &mut dyn FnMut(&Event<'_>))) {
         let lines_before = self.decoder.lines();
         step(&mut self.decoder, &mut pusher(&mut self.naming, &mut self.timing, Copied::default(), batch));
         self.account(lines_before, batch);

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use regex::bytes::{Captures, Regex, RegexBuilder};
+use tiny_sort::stable::sort_by_key;
 
 pub const REDACTED: &str = "[redacted]";
 
@@ -105,7 +106,7 @@ pub fn redact(text: &[u8]) -> String {
     if shapes.is_match(text) {
         secrets.extend(shapes.captures_iter(text).map(|found| secret(&found)));
     }
-    secrets.sort_by_key(|secret| secret.start);
+    sort_by_key(&mut secrets, |secret| secret.start);
     let (mut redacted, mut end) = (String::new(), None);
     for secret in secrets {
         if end.is_none_or(|end| secret.start > end) {

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::data::Counters;
 use crate::engine::Engine;
 
@@ -22,6 +24,6 @@ pub fn counters(engine: &Engine) -> Counters {
         counters.bytes.push((component.clone(), counts.bytes));
         counters.events.push((component, counts.events));
     }
-    counters.causes.sort_by_key(|&(.., events)| Reverse(events));
+    sort_by_key(&mut counters.causes, |&(.., events)| Reverse(events));
     counters
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::data::{Diagnosis, Finding, Incident, Role};
 use super::incident::{explain_fact, explaining, fix};
 use super::teller::{Scope, Teller};
@@ -147,7 +149,7 @@ pub fn findings(teller: &Teller<'_>) -> Vec<Finding> {
     let mut seen: Vec<_> =
         causes.map(|cause| (cause, rows_of(&cause.id))).filter(|(_, rows)| !rows.is_empty()).collect();
     let all: Vec<_> = seen.iter().map(|&(cause, _)| cause).collect();
-    seen.sort_by_key(|(cause, _)| {
+    sort_by_key(&mut seen, |(cause, _)| {
         (
             cause.reach == Reach::Symptom || all.iter().any(|other| other.leads_to(&cause.id)),
             Reverse(cause.rank),

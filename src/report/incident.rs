@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::data::Incident;
 use super::teller::Teller;
 use super::wording;
@@ -21,7 +23,7 @@ pub fn tell(incident: &engine::Incident, teller: &Teller<'_>) -> Option<Incident
     let engine = teller.engine;
     let root = engine.storms.get(incident.root)?;
     let mut members: Vec<_> = incident.members(&engine.storms).collect();
-    members.sort_by_key(|storm| (storm.id != root.id, storm.started_at));
+    sort_by_key(&mut members, |storm| (storm.id != root.id, storm.started_at));
     let first =
         members.iter().filter(|storm| storm.is_fault()).min_by_key(|storm| storm.started_at).unwrap_or(&root);
     let is_root_s_victim =
@@ -133,7 +135,7 @@ fn changes(incident: &engine::Incident, members: &[&Storm], teller: &Teller<'_>)
     };
     let mut changes: Vec<_> = engine.story.changes.iter().filter(could_bear).collect();
     let root = members.first();
-    changes.sort_by_key(|change| {
+    sort_by_key(&mut changes, |change| {
         let is_quoted = root.is_some_and(|root| root.words.text.contains(&*change.what));
         (
             !is_quoted,

@@ -13,6 +13,8 @@ pub use counters::counters;
 pub use data::*;
 pub use teller::{Scope, Teller};
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::engine::Engine;
 use crate::model::{Hash, Span};
 pub use crate::model::{MilestoneKind, StormKind};
@@ -24,7 +26,7 @@ pub fn report(teller: &Teller<'_>) -> Report {
     let engine = teller.engine;
     let mut incidents: Vec<_> =
         engine.incidents.iter().filter_map(|found| incident::tell(found, teller)).collect();
-    incidents.sort_by_key(|incident| incident.started_at);
+    sort_by_key(&mut incidents, |incident| incident.started_at);
     let diagnosis = diagnosis::diagnose(&incidents, teller);
     incidents.extend(certificates::warning(teller));
     Report { diagnosis, incidents, causes: diagnosis::findings(teller), ..overview::overview(teller) }

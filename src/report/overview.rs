@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use tiny_sort::stable::{sort_by, sort_by_key};
+
 use super::data::{ComponentHistory, Milestone, Node, Pattern, Report, SCHEMA, Storm, Timeline};
 use super::teller::Teller;
 use super::wording;
@@ -24,9 +26,9 @@ pub fn overview(teller: &Teller<'_>) -> Report {
     };
     let mut storms: Vec<_> =
         engine.storms.iter().map(|found| storm(found, chart(&found.history), teller)).collect();
-    storms.sort_unstable_by_key(|storm| (storm.started_at, storm.id));
+    sort_by_key(&mut storms, |storm| (storm.started_at, storm.id));
     let mut changes: Vec<_> = engine.story.changes.iter().map(|change| teller.change(change)).collect();
-    changes.sort_by_key(|change| change.time);
+    sort_by_key(&mut changes, |change| change.time);
     Report {
         schema: SCHEMA,
         lines: totals.lines,
@@ -127,14 +129,14 @@ fn milestones(teller: &Teller<'_>) -> Vec<Milestone> {
             .members(&engine.storms)
             .filter(|storm| storm.is_fault() && !storm.is_failure())
             .collect();
-        storms.sort_by_key(|storm| storm.started_at);
+        sort_by_key(&mut storms, |storm| storm.started_at);
         let mut told = BTreeSet::new();
         let firsts = storms.into_iter().filter(|storm| told.insert(storm.process.key()));
         milestones.extend(firsts.map(|storm| {
             milestone(MilestoneKind::FirstError, storm.started_at, &storm.process, Some(&storm.first.text))
         }));
     }
-    milestones.sort_by_key(|milestone| milestone.time);
+    sort_by_key(&mut milestones, |milestone| milestone.time);
     milestones
 }
 
@@ -152,6 +154,6 @@ fn nodes(teller: &Teller<'_>) -> Vec<Node> {
         .into_values()
         .map(|(name, components)| Node { name, components: components.into_iter().collect() })
         .collect();
-    nodes.sort_by(|one, other| one.name.cmp(&other.name));
+    sort_by(&mut nodes, |one, other| one.name.cmp(&other.name));
     nodes
 }

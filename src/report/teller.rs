@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::data::{Evidence, Role};
 use crate::engine::{Ending, Engine, Storm};
 use crate::model::{Change, Fact, Quote, Time};
@@ -74,7 +76,7 @@ impl<'a> Teller<'a> {
             };
             quotes.extend(quote.filter(|quote| !is_listed(quote)).map(|quote| (role, quote)));
         }
-        quotes.sort_by_key(|(role, quote)| (quote.time, *role != Role::First));
+        sort_by_key(&mut quotes, |(role, quote)| (quote.time, *role != Role::First));
         quotes.into_iter().map(|(role, quote)| self.quote(role, quote)).collect()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::ledger::{Account, Alert};
 use super::wording::Wording;
 use crate::model::{Hash, Level, Time};
@@ -66,7 +68,7 @@ impl<'a> Situation<'a> {
 
     fn news(&self, account: &mut Account) -> Vec<Notice<'a>> {
         let mut wanted: Vec<_> = self.incidents.iter().filter(|incident| self.wants(incident)).collect();
-        wanted.sort_by_key(|incident| Reverse(incident.current_severity));
+        sort_by_key(&mut wanted, |incident| Reverse(incident.current_severity));
         let notice = |incident: &'a Incident| {
             let alert = self.wording.alert(incident, incident.current_severity);
             match account.firing.get_mut(&incident.id) {

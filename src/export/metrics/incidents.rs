@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::export::families::Families;
 use crate::export::{Identity, labels};
 use crate::model::Level;
@@ -43,7 +45,7 @@ pub fn incidents(families: &mut Families, report: &Report, counters: &Counters, 
     }
 
     // The most severe are kept if there are too many, and the oldest of those with equal labels.
-    open.sort_by_key(|incident| (Reverse(incident.current_severity), incident.started_at));
+    sort_by_key(&mut open, |incident| (Reverse(incident.current_severity), incident.started_at));
     let mut kept = BTreeMap::new();
     for incident in open {
         if kept.len() < INCIDENTS {

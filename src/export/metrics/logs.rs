@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use tiny_sort::stable::sort_by_key;
+
 use crate::export::families::Families;
 use crate::model::Severity;
 use crate::report::{Counters, Report};
@@ -72,6 +74,6 @@ fn ranked<K: Ord>(rows: impl Iterator<Item = (K, u64)>) -> Vec<(K, u64)> {
         *total = total.saturating_add(amount);
     }
     let mut totals = Vec::from_iter(totals);
-    totals.sort_by_key(|&(_, total)| Reverse(total));
+    sort_by_key(&mut totals, |&(_, total)| Reverse(total));
     totals
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::words;
 use crate::model::{Hash, Span, Time};
 use crate::report::{Incident, Report, Storm, StormKind};
@@ -116,7 +118,7 @@ impl<'a> Storms<'a> {
                 });
             }
         }
-        links.sort_by_key(|link| (link.role, link.offset));
+        sort_by_key(&mut links, |link| (link.role, link.offset));
         let omitted = links.len().saturating_sub(MAX_LINKS) as u64;
         links.truncate(MAX_LINKS);
         Cascade { links, omitted }

@@ -1,5 +1,7 @@
 //! Picks the lines that a view quotes, and gathers each with its neighbours.
 
+use tiny_sort::stable::sort_by_key;
+
 use super::words;
 use crate::model::Component;
 use crate::report::{Evidence, Role};
@@ -67,7 +69,7 @@ pub fn passages(all: &[Evidence]) -> Vec<Vec<&Evidence>> {
         (0..all.len()).filter(is_candidate).min_by_key(distance)
     };
     let mut lines: Vec<_> = all.iter().enumerate().map(|(index, line)| (line, nearest(index))).collect();
-    lines.sort_by_key(|(line, _)| (all.iter().position(|first| first.file == line.file), line.line));
+    sort_by_key(&mut lines, |(line, _)| (all.iter().position(|first| first.file == line.file), line.line));
     lines.dedup_by(|(later, _), (kept, _)| {
         let is_same = later.line.is_some() && (&later.file, later.line) == (&kept.file, kept.line);
         if is_same && kept.role == Role::Context {

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::cascade::Storms;
 use super::patterns::PatternList;
 use super::problem::Problem;
@@ -32,7 +34,9 @@ impl<'a> Outline<'a> {
         let mut problems: Vec<_> = report.diagnosis.iter().map(|it| Problem::diagnosed(it, report)).collect();
         let diagnosed = report.diagnosis.as_ref().and_then(|diagnosis| diagnosis.incident);
         let mut ranked: Vec<_> = report.incidents.iter().filter(|it| Some(it.id) != diagnosed).collect();
-        ranked.sort_by_key(|it| Reverse((it.severity, it.cause.is_some(), it.ended_at.is_none(), it.count)));
+        sort_by_key(&mut ranked, |it| {
+            Reverse((it.severity, it.cause.is_some(), it.ended_at.is_none(), it.count))
+        });
 
         let mut listed = Vec::new();
         for incident in ranked {
@@ -173,11 +177,11 @@ impl<'a> Outline<'a> {
     /// matters more than a bundle's thousand other files.
     pub fn skipped(&self) -> Vec<(&'a str, Vec<&'a str>)> {
         let mut skipped: Vec<_> = self.report.skipped.iter().collect();
-        skipped.sort_by_key(|skipped| &skipped.reason);
+        sort_by_key(&mut skipped, |skipped| &skipped.reason);
         let groups = skipped.chunk_by(|one, next| one.reason == next.reason);
         let mut groups: Vec<(_, Vec<_>)> =
             groups.map(|group| (&*group[0].reason, group.iter().map(|it| &*it.file).collect())).collect();
-        groups.sort_by_key(|(_, files)| files.len());
+        sort_by_key(&mut groups, |(_, files)| files.len());
         groups
     }
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::words;
 use crate::catalogue::BENIGN;
 use crate::model::{Hash, Severity};
@@ -35,7 +37,7 @@ impl<'a> PatternList<'a> {
         report.patterns.iter().find(|pattern| pattern.new.is_some())?;
         let mut rows: Vec<_> =
             report.patterns.iter().filter(|it| it.new == Some(true)).map(counted).collect();
-        rows.sort_by_key(|(_, pattern)| !is_trouble(pattern));
+        sort_by_key(&mut rows, |(_, pattern)| !is_trouble(pattern));
         let title = match rows.len() as u64 {
             0 => "The baseline has every pattern".into(),
             new => format!("{} that the baseline lacks", words::count(new, "pattern")),
@@ -49,7 +51,7 @@ impl<'a> PatternList<'a> {
             return None;
         }
         let mut patterns: Vec<_> = report.patterns.iter().filter(|it| it.bytes >= total / 50).collect();
-        patterns.sort_by_key(|pattern| Reverse(pattern.bytes));
+        sort_by_key(&mut patterns, |pattern| Reverse(pattern.bytes));
         let rows: Vec<_> = patterns.into_iter().map(|it| (words::bytes(it.bytes), it)).collect();
         let title = format!("What fills the disk, of {} logged", words::bytes(total));
         (!rows.is_empty()).then_some(Self { title, rows })

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::words;
 use crate::model::{Change, Hash, Span, Time};
 use crate::report::{Milestone, MilestoneKind, Report};
@@ -107,7 +109,7 @@ impl<'a> Story<'a> {
     pub fn of(report: &'a Report, focus: Option<Time>, most: usize) -> Option<Self> {
         let changes = report.changes.iter().map(Entry::of_change);
         let mut entries: Vec<_> = changes.chain(report.milestones.iter().map(Entry::of_milestone)).collect();
-        entries.sort_by_key(|entry| entry.time);
+        sort_by_key(&mut entries, |entry| entry.time);
         let mut entries = join_neighbours(fold_crash_loops(entries));
         if entries.len() < 3 && report.changes.is_empty() {
             return None;

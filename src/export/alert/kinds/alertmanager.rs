@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tiny_sort::stable::sort_by_key;
 
 use crate::export::alert::kind::{Kind, Message};
 use crate::export::alert::ledger::{Account, Alert, EndedAlert};
@@ -45,7 +46,7 @@ fn compose(account: &mut Account, situation: &Situation) -> Option<Message> {
     account.ending.retain(|ended| situation.now - ended.ended_at < LIFETIME * 2);
 
     let mut firing = Vec::from_iter(account.firing.values());
-    firing.sort_by_key(|alert| alert.started_at);
+    sort_by_key(&mut firing, |alert| alert.started_at);
     let firing = firing.into_iter().map(|alert| (alert, situation.now + LIFETIME));
     let ending = account.ending.iter().rev().map(|ended| (&ended.alert, ended.ended_at));
 

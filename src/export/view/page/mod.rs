@@ -25,6 +25,7 @@ use query::Query;
 use rows::{PatternTable, SourceTable};
 use sight::Sight;
 use timeline::TimelineChart;
+use tiny_sort::stable::sort_by_key;
 
 use super::cascade::Storms;
 use super::outline::Outline;
@@ -85,10 +86,10 @@ pub fn html(snapshot: &Snapshot, health: &Health, node: &str, query: &str) -> St
     let diagnosed = report.diagnosis.as_ref().and_then(|diagnosis| diagnosis.incident);
     let (mut active, mut past): (Vec<_>, Vec<_>) =
         report.incidents.iter().partition(|incident| incident.ended_at.is_none());
-    active.sort_by_key(|it| {
+    sort_by_key(&mut active, |it| {
         (Reverse((it.current_severity, Some(it.id) == diagnosed, it.cause.is_some())), it.started_at)
     });
-    past.sort_by_key(|incident| Reverse(incident.ended_at));
+    sort_by_key(&mut past, |incident| Reverse(incident.ended_at));
     let [leading, others] = [&active, &past].map(|incidents| {
         CardList::of(incidents.iter().enumerate().map(|(rank, incident)| {
             let card = Card::live(incident, now, sight.silent_since(incident, &storms).is_some());

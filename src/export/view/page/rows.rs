@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::chart::Sparkline;
 use super::query::Query;
 use super::sight::Sight;
@@ -55,7 +57,7 @@ impl<'a> PatternTable<'a> {
         let involved = Involved::of(report, leading.iter().copied());
         patterns.sort_by_cached_key(|it| Reverse((involved.has(it), it.new, is_trouble(it))));
         if let Some(rest) = patterns.get_mut(most - BULKIEST..).filter(|rest| rest.len() > BULKIEST) {
-            rest.sort_by_key(|pattern| Reverse(pattern.bytes));
+            sort_by_key(rest, |pattern| Reverse(pattern.bytes));
         }
         let latest = report.last_seen.unwrap_or_default();
         let row = |&pattern: &&'a Pattern| PatternRow {
@@ -100,7 +102,9 @@ impl<'a> SourceTable<'a> {
         };
         let lost = sources.lost.iter().map(|it| row(&it.file, &it.component, None, ("blind", "gone".into())));
         let mut followed: Vec<&SourceStatus> = sources.followed.iter().collect();
-        followed.sort_by_key(|source| (Reverse((source.error.is_some(), source.lag_bytes)), &source.name));
+        sort_by_key(&mut followed, |source| {
+            (Reverse((source.error.is_some(), source.lag_bytes)), &source.name)
+        });
         let shown = followed.iter().take(MAX_SOURCES).map(|&source| {
             let state = match (&source.error, source.lag_bytes) {
                 (Some(_), _) => ("blind", "unreadable".into()),

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use tiny_sort::stable::sort_by_key;
+
 use super::chart::bars;
 use crate::export::view::cascade::{Role, Storms, label};
 use crate::export::view::words;
@@ -87,7 +89,9 @@ impl TimelineChart {
             .iter()
             .map(|it| ((it.node.as_deref().filter(|_| has_nodes), &*it.component), it));
         let mut components: Vec<_> = processes.collect();
-        components.sort_by_key(|(process, history)| Reverse((ranks.get(process), sum(&history.errors))));
+        sort_by_key(&mut components, |(process, history)| {
+            Reverse((ranks.get(process), sum(&history.errors)))
+        });
         let lane = |&(process, history): &_| {
             Lane::of(process, history, marked.remove(&process).unwrap_or_default(), &axis)
         };
@@ -124,7 +128,7 @@ impl Lane {
 }
 
 fn tracks(mut storms: Marked, axis: &Axis) -> Vec<Track> {
-    storms.sort_by_key(|&(storm, level)| (storm.cause.is_none(), Reverse(level), storm.started_at));
+    sort_by_key(&mut storms, |&(storm, level)| (storm.cause.is_none(), Reverse(level), storm.started_at));
     let mut tracks: Vec<Track> = Vec::new();
     for (storm, level) in storms {
         let mut name = label(storm);
