@@ -1,7 +1,8 @@
 //! Finds the ids that machines generate, which make every line of a busy node look new.
 //!
 //! An id is a UUID, eight or more hex digits, or the `x7k2p` that Kubernetes puts behind a dash. It has
-//! both a letter and a digit, so patterns mask it already. Rules see zeros in its place.
+//! both a letter and a digit, or follows an id that has, so patterns mask it already. Rules see zeros in
+//! its place.
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use super::vector::{Vector, WIDTH, padded_slowly};
 const MIN_HEX_BYTES: usize = 8;
 /// Of the 64 bytes that are tested at once, the first only shows what comes before, and eight look ahead.
 const STEP: usize = 55;
-const SUFFIX_BYTES: Range<usize> = 5..11;
+const POD_SUFFIX_BYTES: usize = 5;
+const SUFFIX_BYTES: Range<usize> = POD_SUFFIX_BYTES..11;
 
 /// Replaces `out` with the text, its ids made zeros. Leaves it alone and says so if there are none.
 pub fn blank_ids(text: &[u8], out: &mut Vec<u8>) -> bool {
@@ -25,9 +27,15 @@ pub fn blank_ids(text: &[u8], out: &mut Vec<u8>) -> bool {
             if !std::mem::replace(&mut has_any, true) {
                 text.clone_into(out);
             }
-            next = next.max(id.end);
-            starts &= u64::MAX.unbounded_shl((id.end - window) as u32);
+            let mut end = id.end;
             out[id].fill(b'0');
+            // A fifth of the suffixes behind a Deployment's hash have no digit.
+            if let Some(last) = drawn(text, end + 1).filter(|last| last.len() == POD_SUFFIX_BYTES) {
+                end = last.end;
+                out[last].fill(b'0');
+            }
+            next = next.max(end);
+            starts &= u64::MAX.unbounded_shl((end - window) as u32);
         }
         window = next;
     }
@@ -48,6 +56,7 @@ pub fn may_name_an_id(phrase: &str) -> bool {
     let dash = if is_one_token { "-" } else { "" };
     let wholes = [format!("{dash}{phrase}"), format!("{before}{phrase}{after}")];
     wholes.iter().any(|whole| blank_ids(whole.as_bytes(), &mut Vec::new()))
+        || drawn(wholes[0].as_bytes(), 1) == Some(1..wholes[0].len())
 }
 
 /// A bit for each of the `STEP` places after `window` where an id might start, and for the very first.
@@ -99,11 +108,17 @@ fn hex_id(text: &[u8], start: usize) -> Option<Range<usize>> {
 
 #[inline]
 fn suffix(text: &[u8], start: usize) -> Option<Range<usize>> {
+    drawn(text, start).filter(|id| has_letter_and_digit(text, id.clone()))
+}
+
+/// What follows a dash, if Kubernetes could have drawn it: it uses no vowels.
+#[inline]
+fn drawn(text: &[u8], start: usize) -> Option<Range<usize>> {
+    text.get(start.checked_sub(1)?).filter(|&&byte| byte == b'-')?;
     let (end, bytes) = (end_of_run(text, start, b'z'), Vector::at(text, start));
     let vowels = b"aeiouy".iter().fold(0, |found, &vowel| found | bytes.equal(vowel));
     let is_drawn = SUFFIX_BYTES.contains(&(end - start)) && vowels.trailing_zeros() as usize >= end - start;
-    (is_drawn && text[..start].ends_with(b"-") && has_letter_and_digit(text, start..end))
-        .then_some(start..end)
+    is_drawn.then_some(start..end)
 }
 
 /// Behind the four groups that follow, if they do.
@@ -144,6 +159,7 @@ mod tests {
         let zeros = |count| "0".repeat(count);
         for (text, wanted) in [
             ("web-7d9c6b5f4d-x2k8p_shop", format!("web-{}-00000_shop", zeros(10))),
+            ("web-7d9c6b5f4d-xzkqp_shop-https", format!("web-{}-00000_shop-https", zeros(10))),
             ("12345678-0b7d-4e55-abcd-6c1d2e3f4a5b-client-ca", format!("{}-client-ca", zeros(36))),
             ("pod3f2a9c1e_0b7d_4e55_9a10_6c1d2e3f4a5b.slice", format!("pod{}.slice", zeros(36))),
             ("peer 5a1b2c3d4e5f6071", format!("peer {}", zeros(16))),
@@ -162,7 +178,7 @@ mod tests {
 
     #[test]
     fn a_phrase_with_an_id_or_a_part_of_one_is_noticed() {
-        for phrase in ["pod web-x2k8p is", "x2k8p", "web-7d9", "member 8E9E", "e5f6071 is gone"] {
+        for phrase in ["pod web-x2k8p is", "x2k8p", "xzkqp", "web-7d9", "member 8E9E", "e5f6071 is gone"] {
             assert!(may_name_an_id(phrase), "{phrase}");
         }
         for phrase in ["x509: ", "http2: lost", "starting k3s", "127.0.0.1:2379", "Create etcd3"] {
