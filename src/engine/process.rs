@@ -202,6 +202,10 @@ impl Process {
     }
 
     pub(super) fn reboot(&mut self, time: Time) {
+        // The journal's backlog may be read after the logs of the runs that the boot began.
+        if self.run.alive_since > Some(time) {
+            return;
+        }
         self.run.reboot(time);
         self.failure.take_if(|failure| failure.storm.is_none());
         self.failure.iter_mut().for_each(|failure| failure.end_wait(time));

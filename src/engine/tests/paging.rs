@@ -66,6 +66,16 @@ fn a_first_run_that_was_silent_until_it_died_has_worked() {
 }
 
 #[test]
+fn a_boot_that_is_read_late_ends_no_run_that_began_after_it() {
+    let run = |restarts| format!("pods/kube-system_kube-scheduler-cp1_0a/kube-scheduler/{restarts}.log");
+    let backlogs = timeline().at([60], &run(0), STARTED).at([0], "kernel", "- Linux version 6.1.0");
+    let all = (1..8).fold(backlogs, |timeline, nth| timeline.at([240 + 20 * nth], &run(nth), NO_CA));
+    let mut player = Player::new();
+    all.0.iter().for_each(|line| player.play(line));
+    assert_eq!(report_of(&player.engine).incidents[0].severity, Level::Critical);
+}
+
+#[test]
 fn leases_lost_in_an_upgrade_do_not_page() {
     assert_eq!(level(timeline().at([0, 150, 300, 450, 600], MANAGER, LOST_LEASE)), Level::Warning);
 }
