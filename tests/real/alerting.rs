@@ -1,8 +1,5 @@
 //! From a log to Prometheus and Alertmanager.
 
-use std::fs::File;
-use std::time::{Duration, SystemTime};
-
 use serde_json::Value;
 
 use crate::support::logs::{self, REFUSED};
@@ -56,8 +53,7 @@ fn an_alert_that_turns_critical_while_the_daemon_is_down_replaces_the_warning() 
     let mut daemon = Daemon::new().flag("--alertmanager", alertmanager.url());
     // A storm that lasted 80 s, and was last heard of 16 s ago.
     let lines: String = (8..=48).rev().map(|step| logs::klog('E', step * 2, REFUSED)).collect();
-    let log = File::open(daemon.write(LOG, lines)).unwrap();
-    log.set_modified(SystemTime::now() - Duration::from_secs(16)).unwrap();
+    daemon.write_in_the_past(LOG, lines, 16);
     daemon.start();
     wait_until("a warning", || firing("warning"));
 

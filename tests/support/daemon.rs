@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Output, Stdio};
+use std::time::{Duration, SystemTime};
 use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -87,6 +88,12 @@ impl Daemon {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
         fs::write(self.path(name), content).unwrap();
         self.path(name)
+    }
+
+    /// klog has no zone, so the daemon takes a log's last line to be as old as its file.
+    pub fn write_in_the_past(&self, name: &str, content: impl AsRef<[u8]>, seconds_ago: u64) {
+        let file = File::open(self.write(name, content)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds_ago)).unwrap();
     }
 
     pub fn append(&self, name: &str, content: impl AsRef<[u8]>) {
