@@ -38,7 +38,7 @@ use std::sync::Arc;
 pub use self::facts::{Bearing, bearing};
 pub use self::histogram::{Axis, Histogram, History};
 pub use self::incident::Incident;
-pub use self::joining::{has_own_words, names_no_reason};
+pub use self::joining::{has_own_words, names_no_reason, points_elsewhere};
 pub use self::patterns::Row;
 pub use self::rules::Rules;
 pub use self::saved::{Ending, Memory, Why};

@@ -33,7 +33,9 @@ pub fn tell(incident: &engine::Incident, teller: &Teller<'_>) -> Option<Incident
         || members.iter().copied().filter(|storm| storm.cause.is_some() && storm.cause == root.cause);
 
     let mut explanation = wording::explain(root, teller);
-    if explanation.culprit.is_none() && !root.is_failure() {
+    // A process that gives up on another may have said only earlier where it had looked for it.
+    if explanation.culprit.is_none() && (!root.is_failure() || engine::points_elsewhere(root, &engine.rules))
+    {
         let mut others = same_cause().skip(1).take(8).map(|storm| wording::explain(storm, teller));
         explanation = others.find(|other| other.culprit.is_some()).unwrap_or(explanation);
     }

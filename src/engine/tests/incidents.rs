@@ -22,6 +22,15 @@ fn a_later_root_takes_over_its_symptom_s_incident() {
 }
 
 #[test]
+fn a_process_that_exits_for_want_of_another_keeps_the_address_that_it_had_tried() {
+    let gives_up = "F Error creating leases: error creating storage factory: context deadline exceeded";
+    let tries = timeline().every(1.0, 0..120, API, &ETCD_REFUSED.replace("2379", "2479"));
+    let incident = only(tries.at([30, 60, 90, 120], API, gives_up).run_to(121));
+    assert!(last_words(&incident.evidence).contains("Error creating leases"), "{incident:?}");
+    assert_eq!(&*incident.summary, "kube-apiserver cannot reach etcd at 127.0.0.1:2479");
+}
+
+#[test]
 fn a_root_that_comes_too_late_is_another_fault() {
     let report =
         timeline().every(2.0, 0..200, SCHEDULER, REFUSED).every(2.0, 100..200, API, ETCD_REFUSED).run_to(200);
