@@ -28,17 +28,13 @@ pub enum Target {
 impl Denial {
     /// The refusal in a readable text, if it holds one that a grant would be right for.
     pub fn to_grant(text: &str) -> Option<Self> {
-        // These two are refused most of all, and `contains` costs a tenth of reading the rest.
-        if text.contains("User \"system:node:") || text.contains("User \"system:anonymous\"") {
-            return None;
-        }
-        Self::from_api_server(text).or_else(|| Self::from_kubelet(text)).filter(Self::deserves_grant)
+        Self::from_api_server(text).or_else(|| Self::from_kubelet(text)).filter(Self::is_plain)
     }
 
     /// `<lead> is forbidden: User "bo" cannot <verb> <what> <scope>`.
     fn from_api_server(text: &str) -> Option<Self> {
         let (before, rest) = text.split_once("\" cannot ")?;
-        let (lead, user) = before.rsplit_once("User \"")?;
+        let (lead, user) = before.rsplit_once("User \"").filter(|(_, user)| can_be_granted(user))?;
         let (verb, what) = rest.split_once(' ')?;
         let (target, namespace) = match what.strip_prefix("path \"") {
             Some(path) => (Target::Url(path.split_once('"')?.0.to_owned()), None),
@@ -62,7 +58,11 @@ impl Denial {
 
     /// `Forbidden (user=bo, verb=get, resource=nodes, subresource=metrics)`.
     fn from_kubelet(text: &str) -> Option<Self> {
-        let (user, rest) = text.split_once("Forbidden (user=")?.1.split_once(", verb=")?;
+        let (user, rest) = text
+            .split_once("Forbidden (user=")?
+            .1
+            .split_once(", verb=")
+            .filter(|(user, _)| can_be_granted(user))?;
         let (verb, rest) = rest.split_once(", resource=nodes, subresource")?;
         let subresource =
             rest.trim_start_matches("(s)").trim_start_matches(['=', '[']).split([')', ']', ' ']).next()?;
@@ -71,9 +71,8 @@ impl Denial {
         Some(Self { user: user.to_owned(), namespace: None, target, verb: verb.to_owned(), informer: false })
     }
 
-    /// An anonymous client lacks credentials, not rights, and a node's rights are not RBAC's to give.
     /// Anything that could widen the grant, such as a `*`, was not written by Kubernetes.
-    fn deserves_grant(&self) -> bool {
+    fn is_plain(&self) -> bool {
         let is_word = |text: &str, others: &str| {
             text.len() <= 253
                 && text.chars().all(|letter| letter.is_ascii_alphanumeric() || others.contains(letter))
@@ -87,9 +86,7 @@ impl Denial {
                     && name.as_deref().is_none_or(|name| is_word(name, "-_.:@"))
             }
         };
-        !matches!(&*self.user, "" | "system:anonymous" | "system:unauthenticated")
-            && !self.user.starts_with("system:node:")
-            && is_word(&self.user, "-_.:@/#+=|&<> ")
+        is_word(&self.user, "-_.:@/#+=|&<> ")
             && !self.verb.is_empty()
             && is_word(&self.verb, "-")
             && self
@@ -98,6 +95,11 @@ impl Denial {
                 .is_none_or(|namespace| !namespace.is_empty() && is_word(namespace, "-"))
             && target_is_plain
     }
+}
+
+/// An anonymous client lacks credentials, not rights, and a node's rights are not RBAC's to give.
+fn can_be_granted(user: &str) -> bool {
+    !matches!(user, "" | "system:anonymous" | "system:unauthenticated") && !user.starts_with("system:node:")
 }
 
 /// The group, the resource, and the text after them.

@@ -59,6 +59,12 @@ fn secrets_and_rbac_itself_carry_a_warning() {
 }
 
 #[test]
+fn a_refusal_that_only_quotes_a_node_is_granted() {
+    let line = r#"acting for User "system:node:cp1": User "bo" cannot list pods at the cluster scope"#;
+    assert!(fix(&[line]).unwrap().contains("name: \"bo\""));
+}
+
+#[test]
 fn some_refusals_get_no_grant() {
     for line in [
         r#"User "system:anonymous" cannot get path "/""#,
