@@ -1,5 +1,6 @@
 //! Reads RBAC refusals out of lines, each text only once.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use quick_cache::unsync::Cache;
@@ -33,10 +34,9 @@ impl Refusals {
 
     fn read_refusal(&mut self, line: Line<'_>, time: Time) -> Option<&Arc<Denial>> {
         let key = Hash::of(without_time(line.body().text));
-        if !self.known.contains_key(&key) {
-            self.known.insert(key, line.denial().map(Arc::new));
-        }
-        self.known.get(&key)?.as_ref().inspect(|denial| self.all.add(denial, time))
+        let Ok(denial) =
+            self.known.get_or_insert_with(&key, || Ok::<_, Infallible>(line.denial().map(Arc::new)));
+        denial?.as_ref().inspect(|denial| self.all.add(denial, time))
     }
 }
 

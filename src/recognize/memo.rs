@@ -5,6 +5,7 @@
 //! can depend on digits (port 2379 is etcd), so the few places where digits decided a verdict are
 //! kept beside it and checked again.
 
+use std::convert::Infallible;
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
@@ -99,11 +100,11 @@ impl Memos {
         std::mem::replace(&mut self.seen[shape.0 as usize % SEEN_SLOTS], mark) == mark
     }
 
-    /// As `repeats`, for a line with ids. `shape` is None if it was not looked up with them.
-    pub fn ids_repeat(&mut self, line: Line<'_>, shape: Option<Shape>) -> bool {
-        let (repeats, slot) = (shape.is_some_and(|shape| self.repeats(shape)), streak_slot(line));
-        self.streaks[slot] = if repeats { 0 } else { self.streaks[slot].wrapping_add(1) };
-        repeats
+    /// Lengthens or ends the streak of lines like this one that had new ids.
+    #[inline]
+    pub fn count_ids(&mut self, line: Line<'_>, are_new: bool) {
+        let streak = &mut self.streaks[streak_slot(line)];
+        *streak = if are_new { streak.wrapping_add(1) } else { 0 };
     }
 
     /// Whether a look-up with the line's ids would be in vain.
@@ -128,11 +129,13 @@ impl Memos {
     }
 
     pub fn keep_entry(&mut self, shape: Shape, memo: Memo) {
-        let mut memos = self.entries.peek(&shape).cloned().unwrap_or_default();
-        memos.truncate(MAX_MEMOS_OF_SHAPE - 1);
-        memos.reserve_exact(1);
-        memos.push(memo);
-        self.entries.insert(shape, memos);
+        if let Ok(Some(mut memos)) =
+            self.entries.get_mut_or_insert_with(&shape, || Ok::<_, Infallible>(Vec::new()))
+        {
+            memos.truncate(MAX_MEMOS_OF_SHAPE - 1);
+            memos.reserve_exact(1);
+            memos.push(memo);
+        }
     }
 }
 

@@ -62,13 +62,13 @@ impl Recognizer {
             return Recognized { pattern, ..Recognized::default() };
         }
         if self.memos.expects_new_ids(line) {
-            return self.recognize_without_ids(line, None);
+            return self.recognize_with_new_ids(line);
         }
         let text = line.body().text;
         let shape = self.memos.shape_of_entry(line, text);
         match self.memos.entry(shape, text) {
             Some(memo) => recalled(memo, line, &mut self.wording),
-            None => self.recognize_without_ids(line, Some(shape)),
+            None => self.recognize_unknown(line, shape),
         }
     }
 
@@ -86,26 +86,48 @@ impl Recognizer {
         Some(pattern)
     }
 
-    /// Looking for ids costs more than the rest, so a line that repeats with its ids is remembered with them.
-    /// `missed` is its shape with its ids, if that has been looked up.
+    /// A line whose `shape` has no memo. It may differ from a known one in its ids alone.
     #[inline(never)]
-    fn recognize_without_ids(&mut self, line: Line<'_>, missed: Option<Shape>) -> Recognized {
-        let (body, mut blanked) = (line.body(), std::mem::take(&mut self.blanked));
-        let has_ids = !self.catalogue.names_ids && blank_ids(body.text, &mut blanked);
-        let text = if has_ids { &blanked } else { body.text };
-        let shape = missed.filter(|_| !has_ids).unwrap_or_else(|| self.memos.shape_of_entry(line, text));
-        let ids_repeat = (has_ids || missed.is_none()) && self.memos.ids_repeat(line, missed);
-        let recognized = match self.memos.entry(shape, text) {
+    fn recognize_unknown(&mut self, line: Line<'_>, shape: Shape) -> Recognized {
+        if !self.blank_ids(line) {
+            return self.recognize_anew(line, line.body(), shape);
+        }
+        // Looking for ids costs more than the rest, so a line that repeats with its ids is remembered with them.
+        let repeats = self.memos.repeats(shape);
+        self.memos.count_ids(line, !repeats);
+        self.recognize_blanked(line, repeats.then_some(shape))
+    }
+
+    #[inline(never)]
+    fn recognize_with_new_ids(&mut self, line: Line<'_>) -> Recognized {
+        self.memos.count_ids(line, true);
+        if !self.blank_ids(line) {
+            line.body().text.clone_into(&mut self.blanked);
+        }
+        self.recognize_blanked(line, None)
+    }
+
+    /// Says whether the line has any. If so, `blanked` is its entry.
+    #[inline]
+    fn blank_ids(&mut self, line: Line<'_>) -> bool {
+        !self.catalogue.names_ids && blank_ids(line.body().text, &mut self.blanked)
+    }
+
+    /// A memo that is found is kept under `alias` too.
+    fn recognize_blanked(&mut self, line: Line<'_>, alias: Option<Shape>) -> Recognized {
+        let text = std::mem::take(&mut self.blanked);
+        let shape = self.memos.shape_of_entry(line, &text);
+        let recognized = match self.memos.entry(shape, &text) {
             Some(memo) => {
                 let recognized = recalled(memo, line, &mut self.wording);
-                if let Some(with_ids) = missed.filter(|_| ids_repeat) {
-                    self.memos.keep_entry(with_ids, memo.clone());
+                if let Some(alias) = alias {
+                    self.memos.keep_entry(alias, memo.clone());
                 }
                 recognized
             }
-            None => self.recognize_anew(line, Body { text, ..body }, shape),
+            None => self.recognize_anew(line, Body { text: &text, ..line.body() }, shape),
         };
-        self.blanked = blanked;
+        self.blanked = text;
         recognized
     }
 
