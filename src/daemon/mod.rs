@@ -3,6 +3,7 @@
 mod clock;
 mod monitor;
 pub mod own_log;
+mod publisher;
 mod pulse;
 pub mod reader;
 mod save_schedule;
@@ -27,7 +28,8 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 
 pub use self::clock::{Clock, SystemClock};
 
-use self::monitor::Monitor;
+use self::monitor::{Monitor, STUCK_AFTER};
+use self::publisher::Publisher;
 use self::pulse::Pulse;
 use self::reader::Reader;
 use self::saver::Saver;
@@ -136,14 +138,15 @@ impl Daemon {
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
         let address = listener.local_addr()?;
         let (monitor, mut checkpoints) = start_reader(&settings, catalogue, saved, clock)?;
-        let first = checkpoints
-            .wait_for(|checkpoint| checkpoint.number > 0)
-            .await
-            .context("the reader has died")?
-            .clone();
+        // If the first round hangs, receivers are told so, and of the incidents as they were saved.
+        if let Ok(waited) = timeout(STUCK_AFTER, checkpoints.changed()).await {
+            waited.context("the reader has died")?;
+        }
+        let first = checkpoints.borrow_and_update().clone();
 
         let (tried_sender, mut tried) = watch::channel(0);
-        let (published, incidents) = watch::channel(Arc::clone(&first.incidents));
+        let publisher = Publisher::new(Arc::clone(&first.incidents), monitor.is_reading());
+        let incidents = publisher.subscribe();
         let watched = Arc::clone(&monitor);
         let delivery = Delivery::start(receivers, incidents.clone(), ledger, move || watched.is_watching());
         let saver = Saver {
@@ -154,7 +157,8 @@ impl Daemon {
             monitor: Arc::clone(&monitor),
         };
         let saver = tokio::spawn(saver.run());
-        tokio::spawn(saver::publish(checkpoints, tried.clone(), published));
+        let watched = Arc::clone(&monitor);
+        tokio::spawn(publisher.run(checkpoints, tried.clone(), move || watched.is_reading()));
         let access = watch::Sender::new(access);
         tokio::spawn(http::serve(
             listener,
@@ -222,13 +226,14 @@ fn start_reader(
     saved: Saved,
     clock: Arc<dyn Clock>,
 ) -> anyhow::Result<(Arc<Monitor>, watch::Receiver<Checkpoint>)> {
-    let ((commands, inbox), (outbox, checkpoints)) = (mpsc::channel(), watch::channel(Checkpoint::default()));
+    let (commands, inbox) = mpsc::channel();
     let waker = |command: fn() -> Command| {
         let commands = commands.clone();
         Waker::new(move || drop(commands.send(command())))
     };
     let (for_records, searches) = (waker(|| Command::Wake), Searches::new(waker(|| Command::Search)));
-    let (reader, pulse) = (Reader::new(settings, catalogue, saved, clock, for_records.clone()), Pulse::new());
+    let mut reader = Reader::new(settings, catalogue, saved, clock, for_records.clone());
+    let ((outbox, checkpoints), pulse) = (watch::channel(Checkpoint::of(&mut reader, 0)), Pulse::new());
     let worker = Worker::new(reader, inbox, outbox, pulse.clone(), for_records, searches);
     thread::Builder::new().name("reader".to_owned()).spawn(|| worker.run())?;
     Ok((Arc::new(Monitor::new(commands, checkpoints.clone(), pulse)), checkpoints))

@@ -12,7 +12,7 @@ use super::worker::{Checkpoint, Command};
 use crate::export::{Health, Observed, Snapshot};
 
 /// A round takes a tenth of a second, but finding our place in a large compressed file takes longer.
-const STUCK_AFTER: Duration = Duration::from_secs(30);
+pub const STUCK_AFTER: Duration = Duration::from_secs(30);
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 /// However often clients ask, the reader is asked no more often than this.
 const FRESH_FOR: Duration = Duration::from_millis(50);

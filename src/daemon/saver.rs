@@ -1,4 +1,4 @@
-//! Writes checkpoints to disk, and passes their incidents on once they are there.
+//! Writes checkpoints to disk.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,8 +10,6 @@ use super::monitor::Monitor;
 use super::state::Store;
 use super::worker::Checkpoint;
 use crate::export::alert::Ledger;
-use crate::export::view::printable;
-use crate::report::Incident;
 
 /// A disk that hangs holds up an alert for no longer than this.
 const SAVE_TIME: Duration = Duration::from_secs(2);
@@ -74,41 +72,4 @@ fn report(monitor: &Monitor, error: Option<String>) {
 /// Waits until that checkpoint has been saved, or that has failed or is taking too long.
 pub async fn saved(tried: &mut watch::Receiver<u64>, checkpoint: u64) {
     let _ = timeout(SAVE_TIME, tried.wait_for(|&tried| tried >= checkpoint)).await;
-}
-
-pub async fn publish(
-    mut checkpoints: watch::Receiver<Checkpoint>,
-    mut tried: watch::Receiver<u64>,
-    published: watch::Sender<Arc<[Incident]>>,
-) {
-    log_changes(&[], &published.borrow());
-    while checkpoints.changed().await.is_ok() {
-        let Checkpoint { number, incidents, .. } = checkpoints.borrow_and_update().clone();
-        saved(&mut tried, number).await;
-        if *published.borrow() != incidents {
-            log_changes(&published.send_replace(Arc::clone(&incidents)), &incidents);
-        }
-    }
-}
-
-/// With no receiver, this is the record of what would have paged. It quotes no log, since a log
-/// that held our words could be followed in turn.
-fn log_changes(before: &[Incident], after: &[Incident]) {
-    let news = |incident: &Incident| {
-        (incident.id, incident.cause.clone(), incident.current_severity, incident.ended_at.is_some())
-    };
-    for incident in after.iter().filter(|&incident| !before.iter().any(|old| news(old) == news(incident))) {
-        let was_open = before.iter().any(|old| old.id == incident.id);
-        let (id, cause) = (incident.id, incident.cause.as_deref().unwrap_or("unknown"));
-        match incident.ended_at {
-            None => tracing::info!(
-                "incident {id} is {}: {cause} in {}: {}",
-                incident.current_severity,
-                incident.component,
-                printable(&incident.title)
-            ),
-            Some(_) if was_open => tracing::info!("incident {id} has ended: {cause}"),
-            Some(_) => {}
-        }
-    }
 }

@@ -38,6 +38,12 @@ pub struct Checkpoint {
     pub incidents: Arc<[Incident]>,
 }
 
+impl Checkpoint {
+    pub fn of(reader: &mut Reader, number: u64) -> Self {
+        Self { number, state: Arc::new(reader.save()), incidents: reader.announced().into() }
+    }
+}
+
 pub struct Worker {
     reader: Reader,
     commands: mpsc::Receiver<Command>,
@@ -130,9 +136,7 @@ impl Worker {
     }
 
     fn checkpoint(&mut self) {
-        let (state, incidents) = (Arc::new(self.reader.save()), self.reader.announced().into());
-        self.checkpoints.send_modify(|checkpoint| {
-            *checkpoint = Checkpoint { number: checkpoint.number + 1, state, incidents }
-        });
+        let number = self.checkpoints.borrow().number + 1;
+        self.checkpoints.send_replace(Checkpoint::of(&mut self.reader, number));
     }
 }

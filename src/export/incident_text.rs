@@ -59,6 +59,9 @@ impl IncidentText {
 
 fn extent(incident: &Incident) -> String {
     let (events, since) = (words::count(incident.count, "event"), words::moment(incident.started_at));
+    if incident.count == 0 {
+        return format!("Since {since} UTC.");
+    }
     let from = match &incident.components[..] {
         [] => String::new(),
         components => format!(" from {}", components.join(", ")),
