@@ -137,7 +137,7 @@ impl Reader {
         let outcome = round::read(&mut sources, lanes, engine, buffers, &**clock, now);
         self.behind_since = outcome.behind.iter().filter_map(|&(_, time)| time).min();
 
-        let mut behind = Vec::new();
+        let mut behind: Vec<_> = lanes.catching_up(now).collect();
         for &(at, time) in &outcome.behind {
             behind.extend(sources[at].lanes().into_iter().map(|id| (id, time)));
         }

@@ -9,7 +9,7 @@ use super::naming::{Naming, OwnNode};
 use super::timing::Timing;
 use super::{Anchor, Calendar};
 use crate::catalogue::Catalogue;
-use crate::model::{Hash, LogName};
+use crate::model::{Hash, LogName, Time};
 use crate::recognize::{Batch, Copied};
 
 const UNFINISHED_BYTES: usize = 8 << 20;
@@ -108,6 +108,10 @@ impl Lane {
         self.naming.origins().map(|origin| origin.key)
     }
 
+    pub fn last_time(&self) -> Option<Time> {
+        self.timing.last()
+    }
+
     pub fn unfinished_bytes(&self) -> u64 {
         self.decoder.unfinished_bytes()
     }
@@ -171,7 +175,6 @@ mod tests {
     use jiff::tz::TimeZone;
 
     use super::*;
-    use crate::model::Time;
 
     #[test]
     fn a_later_read_of_the_batch_names_the_first_line() {

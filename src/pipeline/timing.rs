@@ -51,6 +51,10 @@ impl Timing {
         self.anchor = Some(anchor);
     }
 
+    pub fn last(&self) -> Option<Time> {
+        self.previous
+    }
+
     pub fn is_live(&self) -> bool {
         self.anchor.is_some()
     }

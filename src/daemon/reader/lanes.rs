@@ -18,6 +18,8 @@ use crate::source::{Portion, log_name};
 
 /// An unfinished entry is ended after this much silence.
 const FLUSH_AFTER: Span = Span::seconds(5);
+/// journalctl gives a backlog in bursts, which are no further apart than this.
+const JOURNAL_PAUSE: Span = Span::seconds(5);
 const PEEK_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +84,16 @@ impl Lanes {
         let known =
             behind.iter().filter_map(|(id, time)| Some((&self.each.get(id)?.0, time.unwrap_or_default())));
         known.flat_map(|(lane, time)| lane.processes().map(move |process| (process, time)))
+    }
+
+    /// The journals whose last record was old when it came, and so may be followed by more.
+    pub fn catching_up(&self, now: Moment) -> impl Iterator<Item = Behind> {
+        self.each.iter().filter_map(move |(id, (lane, fed_at))| {
+            let (silence, time) = (now.steady - *fed_at, lane.last_time()?);
+            let was_old = now.wall - silence - time > JOURNAL_PAUSE;
+            (matches!(id, LaneId::Journal(_)) && was_old && silence < JOURNAL_PAUSE)
+                .then(|| (id.clone(), Some(time)))
+        })
     }
 
     /// After a step of the clock a lane would hold the next stamp against the last, and take it for a wild one.
@@ -197,5 +209,32 @@ fn calendar(now: Time) -> Calendar {
 pub fn anchor(log: &mut Log, clock: &dyn Clock, now: Moment) {
     if let Some((tail, modified)) = log.peek(&mut [0; PEEK_BYTES]) {
         log.shift = Anchor::shift(&tail, calendar(now.wall), clock.at(modified), log.shift);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_that_gave_an_old_record_is_behind_until_it_has_been_silent_for_a_while() {
+        let at = |seconds| Moment {
+            wall: Time::from_seconds(1_800_000_000 + seconds),
+            steady: Span::seconds(seconds),
+        };
+        let read_until = |written: i64, asked: i64| {
+            let mut lanes = Lanes::new(Catalogue::built_in(), OwnNode::named("cp1"));
+            let record = format!(
+                "{{\"__CURSOR\":\"a\",\"__REALTIME_TIMESTAMP\":\"{}\",\"SYSLOG_IDENTIFIER\":\"kubelet\",\"MESSAGE\":\"up\"}}\n",
+                at(written).wall.micros()
+            );
+            let lane = lanes.lane(LaneId::Journal(String::new()), LogName::default, false, at(300));
+            let anchor = Anchor { shift: Span::ZERO, last_at_end: None, now: at(300).wall };
+            feed(lane, anchor, record.as_bytes(), false, &mut Batch::default());
+            lanes.catching_up(at(asked)).next().and_then(|(_, time)| time)
+        };
+        assert_eq!(read_until(0, 304), Some(at(0).wall));
+        assert_eq!(read_until(0, 305), None);
+        assert_eq!(read_until(299, 304), None);
     }
 }

@@ -60,7 +60,11 @@ pub fn read(
         let is_filled = lanes.fill(source, batch, bytes, portion, clock, now);
         turn.last_time = batch.records.last().and_then(|record| record.time).or(turn.last_time);
         read_anything |= is_filled;
-        if is_filled { Refill::More } else { Refill::End }
+        match source {
+            _ if is_filled => Refill::More,
+            Source::Journal(_) if lanes.catching_up(now).next().is_some() => Refill::Paused,
+            _ => Refill::End,
+        }
     });
     let behind = turns.iter().enumerate().filter(|(_, turn)| turn.is_behind);
     Outcome { read_anything, behind: behind.map(|(at, turn)| (at, turn.last_time)).collect() }
