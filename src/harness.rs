@@ -6,9 +6,9 @@ use jiff::tz::TimeZone;
 use klogwatch_parsers::Event;
 
 use crate::daemon::state;
-use crate::pipeline::{Calendar, MemoryBudget, Refill, SourceParser, merge};
 use klogwatch_engine::{Engine, EngineState, History, Thresholds};
 use klogwatch_model::{Component, Hash, Time};
+use klogwatch_pipeline::{Calendar, MemoryBudget, Refill, SourceParser, merge};
 use klogwatch_report as report;
 use klogwatch_report::{Reporter, Scope};
 use klogwatch_rules::catalogue::Catalogue;

@@ -5,7 +5,6 @@ mod daemon;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod harness;
-mod pipeline;
 mod settings;
 
 pub use cli::main;

@@ -17,10 +17,10 @@ use super::news::News;
 use super::output;
 use crate::daemon;
 use crate::daemon::{Clock, Configuration};
-use crate::pipeline::Calendar;
 use crate::settings::Settings;
 use klogwatch_http::ListenerSettings;
 use klogwatch_model::{Level, Span, Time};
+use klogwatch_pipeline::Calendar;
 use klogwatch_report::Incident;
 use klogwatch_source::tail::Glob;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::output::complain;
-use crate::pipeline::replay::Replay;
+use klogwatch_pipeline::replay::Replay;
 use klogwatch_rules::catalogue::Catalogue;
 use klogwatch_source::bundle;
 use klogwatch_source::bundle::Listing;

@@ -7,11 +7,11 @@ use anyhow::anyhow;
 
 use super::Logs;
 use crate::cli::output::complain;
-use crate::pipeline::replay::Replay;
 use crate::settings::Settings;
 use klogwatch_handover::saved::{self, Contents, Index, Setup};
 use klogwatch_model::Time;
 use klogwatch_node::{Inspection, Root};
+use klogwatch_pipeline::replay::Replay;
 use klogwatch_report::Report;
 use klogwatch_views::markdown;
 

@@ -9,8 +9,8 @@ use foldhash::HashSet;
 
 use crate::cli::input;
 use crate::cli::progress::showing;
-use crate::pipeline::replay::Replay;
 use klogwatch_model::Hash;
+use klogwatch_pipeline::replay::Replay;
 use klogwatch_report::Report;
 use klogwatch_rules::recognize::{Batch, Recognizer};
 use klogwatch_source::bundle::Listing;

@@ -2,9 +2,9 @@
 
 use super::source_parsers::{Read, Source, SourceParserId, SourceParsers, anchor};
 use crate::daemon::Clock;
-use crate::pipeline::{Refill, merge};
 use klogwatch_engine::Engine;
 use klogwatch_model::{Span, Time};
+use klogwatch_pipeline::{Refill, merge};
 use klogwatch_rules::recognize::Batch;
 use klogwatch_source::tail::Moment;
 use klogwatch_source::{Portion, Writers};

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use jiff::tz::TimeZone;
 
 use crate::daemon::Clock;
-use crate::pipeline::{Anchor, Calendar, MemoryBudget, OwnNode, SourceParser};
 use klogwatch_engine::Engine;
 use klogwatch_metrics::user_metrics::UserMetrics;
 use klogwatch_model::{Hash, LogName, Span, Tier, Time};
+use klogwatch_pipeline::{Anchor, Calendar, MemoryBudget, OwnNode, SourceParser};
 use klogwatch_rules::catalogue::Catalogue;
 use klogwatch_rules::recognize::{Batch, Recognizer};
 use klogwatch_source::journal::Journal;

@@ -18,7 +18,7 @@ use std::path::Path;
 
 use jiff::tz::TimeZone;
 
-use crate::pipeline::{Calendar, MemoryBudget, SourceParser};
+use crate::{Calendar, MemoryBudget, SourceParser};
 use klogwatch_engine::{Engine, EngineState, History, Thresholds};
 use klogwatch_model::{Level, LogName, Span, StormKind, Time};
 use klogwatch_report as report;

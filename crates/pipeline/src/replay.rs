@@ -247,7 +247,10 @@ mod tests {
             ..Replay::new(Catalogue::built_in())
         };
         for path in ["etcd-down", "etcd-down/kube-apiserver.log.gz"] {
-            let path = format!("{}/tests/recordings/{path}", env!("CARGO_MANIFEST_DIR"));
+            let path = format!(
+                "{}/../../tests/recordings/{path}",
+                env!("CARGO_MANIFEST_DIR")
+            );
             let inputs = list(&[(&path).into()], &replay.progress).inputs;
             let [one, several] = [1, 4].map(|cores| {
                 let mut engine = Engine::new(
