@@ -91,7 +91,7 @@ impl Entry {
         };
         let mut json = format!(
             r#""msg":{}{verbosity}"#,
-            json!(event.body.gist().message.to_string())
+            json!(event.body.message_parts().message.to_string())
         );
         for (key, value) in event.body.fields() {
             json += &format!(

@@ -13,7 +13,7 @@ use klogwatch_report as report;
 use klogwatch_report::{Reporter, Scope};
 use klogwatch_rules::catalogue::Catalogue;
 use klogwatch_rules::recognize::{Batch, Classifier, Line, Masker, Recognizer};
-use klogwatch_source::Portion;
+use klogwatch_source::ReadLimit;
 use klogwatch_views::{markdown, page, text};
 
 const COMPONENT: &str = "kube-apiserver";
@@ -55,7 +55,7 @@ impl Harness {
         self.masker
             .pattern(
                 event.source.map_or(&[], |source| source.file),
-                event.body.gist(),
+                event.body.message_parts(),
             )
             .0
     }
@@ -144,7 +144,7 @@ impl Harness {
             &self.catalogue,
             &MemoryBudget::default(),
         );
-        let mut reads = log.chunks(Portion::of(1).bytes).map(Some).chain([None]);
+        let mut reads = log.chunks(ReadLimit::of(1).bytes).map(Some).chain([None]);
         merge(&mut engine, &mut [Batch::default()], |_, batch, _| {
             match reads.next() {
                 Some(Some(bytes)) => source_parser.feed(bytes, batch),

@@ -21,7 +21,7 @@ fn events(log: &[u8], read_bytes: usize) -> Vec<impl PartialEq + std::fmt::Debug
             event.line,
             event.stamp,
             event.severity,
-            event.body.gist().message.to_string(),
+            event.body.message_parts().message.to_string(),
             fields,
         ));
     };

@@ -1,8 +1,8 @@
 //! An entry's text, and its message and fields on demand.
 
 use crate::format::{calico, console, klog, logfmt};
-use crate::gist::{Field, Gist, is_message, may_hold_err};
 use crate::json::Members;
+use crate::message_parts::{Field, MessageParts, is_message, may_hold_err};
 use crate::{Format, Text};
 
 /// Everything after the header. Nothing in it is parsed until it is asked for.
@@ -22,20 +22,20 @@ fn is_header(field: &Field<'_>) -> bool {
 impl<'a> Body<'a> {
     /// The message and its `err`.
     #[inline]
-    pub fn gist(self) -> Gist<'a> {
+    pub fn message_parts(self) -> MessageParts<'a> {
         match self.format {
-            Format::Klog => klog::gist(self.text),
-            Format::Json => Gist::from_fields(self.text, Members::of(self.text)),
-            Format::Logfmt => Gist::from_fields(self.text, logfmt::fields(self.text)),
+            Format::Klog => klog::message_parts(self.text),
+            Format::Json => MessageParts::from_fields(self.text, Members::of(self.text)),
+            Format::Logfmt => MessageParts::from_fields(self.text, logfmt::fields(self.text)),
             Format::Console => {
                 let (message, fields) = console::split(self.text);
-                Gist::with_fields(message, fields)
+                MessageParts::with_fields(message, fields)
             }
             Format::Calico => {
                 let (message, fields) = calico::split(self.text);
-                Gist::with_fields(message, fields)
+                MessageParts::with_fields(message, fields)
             }
-            _ => Gist::plain(self.text),
+            _ => MessageParts::plain(self.text),
         }
     }
 

@@ -1,8 +1,8 @@
 //! From the bytes of one source to its events: lines, then wrappers, then entries.
 
 use crate::entries::Entries;
-use crate::held::{Envelope, Held};
-use crate::lines::{Lines, Place};
+use crate::held::{Envelope, PendingText};
+use crate::lines::{Lines, Position};
 use crate::paste::Pasted;
 use crate::pieces::Pieces;
 use crate::rows::Rows;
@@ -81,13 +81,22 @@ impl Decoder {
 
     /// The memory that unfinished entries take.
     pub fn held_bytes(&self) -> usize {
-        self.lines.held_bytes() + self.assembler.held().map(Held::memory).sum::<usize>()
+        self.lines.held_bytes()
+            + self
+                .assembler
+                .held()
+                .map(PendingText::memory)
+                .sum::<usize>()
     }
 
     /// Cuts every unfinished entry to its first KiB and its last 4, to free memory. Each still becomes one event.
     pub fn shed(&mut self) {
         self.lines.shed();
-        self.assembler.pieces.0.iter_mut().for_each(Held::shed);
+        self.assembler
+            .pieces
+            .0
+            .iter_mut()
+            .for_each(PendingText::shed);
         self.assembler.entries.shed();
     }
 }
@@ -106,7 +115,7 @@ struct Assembler {
 
 impl Assembler {
     #[inline(always)]
-    fn add(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add(&mut self, line: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
         if self.rows.is_some() {
             self.add_row(line, place, emit)
         } else {
@@ -115,7 +124,7 @@ impl Assembler {
     }
 
     #[cold]
-    fn add_row(&mut self, row: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add_row(&mut self, row: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
         let mut rows = self.rows.take().unwrap_or_default();
         rows.add(row, place, |line, place| self.add_pasted(line, place, emit));
         if place.number < MAX_PASTED_LINES {
@@ -132,7 +141,7 @@ impl Assembler {
         }
     }
 
-    fn add_pasted(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add_pasted(&mut self, line: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
         let mut breaks = Vec::new();
         if self.may_be_prose {
             match Pasted::of(line) {
@@ -148,13 +157,13 @@ impl Assembler {
             } else {
                 end as u64 + 1
             } - start as u64;
-            self.add_one(&line[start..end], Place { bytes, ..place }, emit);
+            self.add_one(&line[start..end], Position { bytes, ..place }, emit);
             start = end + 1;
         }
     }
 
     #[inline(always)]
-    fn add_one(&mut self, line: &[u8], place: Place, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add_one(&mut self, line: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
         let envelope = || Envelope {
             place,
             ..Envelope::default()
@@ -171,7 +180,8 @@ impl Assembler {
             }
         }
         if self.held().next().is_some() {
-            let is_stale = |held: &Held| place.offset - held.last_offset > MAX_OVERTAKEN_BYTES;
+            let is_stale =
+                |held: &PendingText| place.offset - held.last_offset > MAX_OVERTAKEN_BYTES;
             self.end_while(|held, count| count > MAX_HELD || is_stale(held), emit);
         }
     }
@@ -234,7 +244,11 @@ impl Assembler {
     }
 
     /// Ends the oldest unfinished line or entry for as long as `due(it, how many there are)` holds.
-    fn end_while(&mut self, due: impl Fn(&Held, usize) -> bool, emit: &mut impl FnMut(&Event<'_>)) {
+    fn end_while(
+        &mut self,
+        due: impl Fn(&PendingText, usize) -> bool,
+        emit: &mut impl FnMut(&Event<'_>),
+    ) {
         while self
             .pieces
             .0
@@ -256,7 +270,7 @@ impl Assembler {
     }
 
     #[inline]
-    fn held(&self) -> impl Iterator<Item = &Held> {
+    fn held(&self) -> impl Iterator<Item = &PendingText> {
         self.pieces.0.iter().chain(self.entries.held())
     }
 }

@@ -3,7 +3,7 @@
 //! Only a line that announces more is held back. Every other line is an event at once.
 
 use crate::format::{self, Line};
-use crate::held::{Envelope, Held};
+use crate::held::{Envelope, PendingText};
 use crate::shape::{Continuation, Shape};
 use crate::writer::Writer;
 use crate::{Body, Event};
@@ -11,7 +11,7 @@ use crate::{Body, Event};
 #[derive(Debug)]
 struct Unfinished {
     shape: Shape,
-    held: Held,
+    held: PendingText,
     /// Its event has gone ahead, and it only takes up the rest of its lines.
     is_emitted: bool,
 }
@@ -62,7 +62,7 @@ impl Entries {
     }
 
     fn hold(&mut self, shape: Shape, line: &[u8], envelope: &Envelope<'_>) {
-        let mut held = Held::new(envelope);
+        let mut held = PendingText::new(envelope);
         held.extend(envelope, &[line]);
         self.unfinished.push(Unfinished {
             shape,
@@ -128,7 +128,7 @@ impl Entries {
             .emit(&mut self.stray_bytes, emit);
     }
 
-    pub(crate) fn held(&self) -> impl ExactSizeIterator<Item = &Held> {
+    pub(crate) fn held(&self) -> impl ExactSizeIterator<Item = &PendingText> {
         self.unfinished.iter().map(|entry| &entry.held)
     }
 

@@ -1,13 +1,13 @@
 //! A line's envelope, and text that waits for more lines.
 
-use crate::lines::Place;
+use crate::lines::Position;
 use crate::writer::Writer;
 use crate::{Bounded, Stamp};
 
 /// What the wrappers said about a line, and where it is.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Envelope<'a> {
-    pub(crate) place: Place,
+    pub(crate) place: Position,
     pub(crate) stamp: Option<Stamp>,
     pub(crate) writer: Writer<&'a [u8]>,
     /// A hash of the wrappers' stream names.
@@ -16,14 +16,14 @@ pub(crate) struct Envelope<'a> {
 
 /// Text that waits for more, with the envelope of its first line.
 #[derive(Debug)]
-pub(crate) struct Held {
+pub(crate) struct PendingText {
     text: Bounded,
     envelope: Envelope<'static>,
     writer: Writer<Vec<u8>>,
     pub(crate) last_offset: u64,
 }
 
-impl Held {
+impl PendingText {
     pub(crate) fn new(envelope: &Envelope<'_>) -> Self {
         let &Envelope {
             place,
@@ -32,7 +32,7 @@ impl Held {
             stream,
         } = envelope;
         let envelope = Envelope {
-            place: Place { bytes: 0, ..place },
+            place: Position { bytes: 0, ..place },
             stamp,
             stream,
             writer: Writer::default(),

@@ -9,7 +9,7 @@
 //! let log = b"E0307 09:15:02.004211       1 sync.go:52] \"Sync failed\" err=\"gave up\"\n";
 //! let mut seen = Vec::new();
 //! Decoder::default().feed(log, &mut |event| {
-//!     seen.push((event.severity, event.body.gist().message.to_string()));
+//!     seen.push((event.severity, event.body.message_parts().message.to_string()));
 //! });
 //! assert_eq!(seen, [(Severity::Error, "Sync failed".to_owned())]);
 //! ```
@@ -22,11 +22,11 @@ mod decoder;
 mod entries;
 mod event;
 mod format;
-mod gist;
 mod go_error;
 mod held;
 mod json;
 mod lines;
+mod message_parts;
 mod month;
 mod pairs;
 mod paste;
@@ -47,8 +47,8 @@ pub use bounded::{Bounded, append_without_middle};
 pub use decoder::Decoder;
 pub use event::Event;
 pub use format::Format;
-pub use gist::Gist;
 pub use go_error::{GoError, Operation, Reason};
+pub use message_parts::MessageParts;
 pub use paste::split_paste;
 pub use severity::Severity;
 pub use source::Source;

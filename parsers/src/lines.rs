@@ -9,7 +9,7 @@ const MIN_HOLE_BYTES: usize = 8;
 
 /// Where a line is in the input.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Place {
+pub(crate) struct Position {
     pub(crate) offset: u64,
     pub(crate) number: u64,
     /// From the end of the line before to its own.
@@ -34,7 +34,7 @@ pub(crate) struct Lines {
 
 impl Lines {
     #[inline]
-    pub(crate) fn feed(&mut self, mut bytes: &[u8], mut on_line: impl FnMut(&[u8], Place)) {
+    pub(crate) fn feed(&mut self, mut bytes: &[u8], mut on_line: impl FnMut(&[u8], Position)) {
         while !bytes.is_empty() {
             bytes = self.feed_up_to_nul(bytes, &mut on_line);
             bytes = self.feed_nuls(bytes, &mut on_line);
@@ -45,7 +45,7 @@ impl Lines {
     fn feed_up_to_nul<'a>(
         &mut self,
         bytes: &'a [u8],
-        on_line: &mut impl FnMut(&[u8], Place),
+        on_line: &mut impl FnMut(&[u8], Position),
     ) -> &'a [u8] {
         let (mut start, mut end, mut is_suspect) = (0, bytes.len(), false);
         for at in Unusual::of(bytes) {
@@ -64,7 +64,7 @@ impl Lines {
             if self.carry.is_empty() && line.len() <= MAX_ENTRY_BYTES {
                 on_line(
                     line,
-                    Place {
+                    Position {
                         may_be_untidy,
                         ..self.next_place(line_end, false)
                     },
@@ -83,7 +83,7 @@ impl Lines {
     fn feed_nuls<'a>(
         &mut self,
         bytes: &'a [u8],
-        on_line: &mut impl FnMut(&[u8], Place),
+        on_line: &mut impl FnMut(&[u8], Position),
     ) -> &'a [u8] {
         let is_nul = |byte: &&u8| **byte == 0;
         let in_blocks = bytes
@@ -110,24 +110,24 @@ impl Lines {
     }
 
     /// Ends the carried line without waiting for its newline.
-    pub(crate) fn finish(&mut self, mut on_line: impl FnMut(&[u8], Place)) {
+    pub(crate) fn finish(&mut self, mut on_line: impl FnMut(&[u8], Position)) {
         if !self.carry.is_empty() {
             self.end_carried(self.fed, &mut on_line);
         }
     }
 
     #[inline(never)]
-    fn end_carried(&mut self, end: u64, on_line: &mut impl FnMut(&[u8], Place)) {
+    fn end_carried(&mut self, end: u64, on_line: &mut impl FnMut(&[u8], Position)) {
         let mut line = std::mem::take(&mut self.carry);
         let place = self.next_place(end, line.is_cut());
         on_line(line.text(), place);
     }
 
     #[inline]
-    fn next_place(&mut self, end: u64, cut: bool) -> Place {
+    fn next_place(&mut self, end: u64, cut: bool) -> Position {
         let (offset, bytes) = (self.line_offset, end - self.last_end);
         (self.count, self.line_offset, self.last_end) = (self.count + 1, end, end);
-        Place {
+        Position {
             offset,
             number: self.count,
             bytes,

@@ -4,7 +4,7 @@
 //! kubectl folds a long `message:` in YAML too, and indents the rest.
 
 use crate::format::go;
-use crate::lines::Place;
+use crate::lines::Position;
 use crate::{Format, format, without_indent, wrapper};
 
 /// The widths that a terminal may have.
@@ -23,14 +23,19 @@ pub(crate) struct Rows {
 #[derive(Debug)]
 struct Waiting {
     line: Vec<u8>,
-    place: Place,
+    place: Position,
     rows: usize,
     last_width: usize,
 }
 
 impl Rows {
     /// Calls `on_line` for each line that is known to be whole.
-    pub(crate) fn add(&mut self, row: &[u8], place: Place, mut on_line: impl FnMut(&[u8], Place)) {
+    pub(crate) fn add(
+        &mut self,
+        row: &[u8],
+        place: Position,
+        mut on_line: impl FnMut(&[u8], Position),
+    ) {
         let row = without_frame(row.strip_suffix(b"\r").unwrap_or(row));
         let width = String::from_utf8_lossy(row).chars().count();
         let has_header = has_header(row);
@@ -67,7 +72,7 @@ impl Rows {
     }
 
     /// Gives up the line that waits for another row.
-    pub(crate) fn finish(&mut self, mut on_line: impl FnMut(&[u8], Place)) {
+    pub(crate) fn finish(&mut self, mut on_line: impl FnMut(&[u8], Position)) {
         if let Some(waiting) = self.waiting.take() {
             on_line(&waiting.line, waiting.place);
         }
@@ -82,7 +87,7 @@ impl Waiting {
         is_row && !is_cut && self.rows < MAX_ROWS && WIDTHS.contains(&self.last_width)
     }
 
-    fn join(&mut self, row: &[u8], width: usize, place: Place) {
+    fn join(&mut self, row: &[u8], width: usize, place: Position) {
         let text = self.line.trim_ascii_end();
         // A dashboard pads its rows, and breaks them at a space, a slash or a dash.
         let is_padded = text.len() < self.line.len();

@@ -7,7 +7,7 @@ use super::{Misuse, output};
 use crate::settings::Settings;
 use klogwatch_model::{Confidence, Distribution};
 use klogwatch_rules::catalogue::{Catalogue, Cause, Context, Example, Variant};
-use klogwatch_views::text::{Ink, Style, clip, steps, wrap};
+use klogwatch_views::text::{Highlight, Style, clip, steps, wrap};
 
 /// List the causes that klogwatch knows, or explain one
 #[derive(Debug, clap::Args)]
@@ -148,7 +148,7 @@ fn explain(
     distribution: Option<Distribution>,
     style: Style,
 ) -> String {
-    let heading = |text: &str| format!("\n{}\n", style.paint(Ink::Bold, text));
+    let heading = |text: &str| format!("\n{}\n", style.paint(Highlight::Bold, text));
     let mut text = wrap(&format!("{}: ", cause.id), &cause.title, style)
         + &wrap("Severity: ", severity(cause), style);
     if !cause.explains.is_empty() {

@@ -7,7 +7,7 @@ use super::run::Overrides;
 use super::{ask, output};
 use crate::daemon::Configuration;
 use klogwatch_alerts::send_test_alerts;
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::printable;
 use klogwatch_report::words::count;
 use klogwatch_rules::recognize::failing_examples;
@@ -24,7 +24,7 @@ pub struct Args {
     overrides: Overrides,
     /// Send each receiver a test alert and its end. It is a warning, unless you ask for a page
     #[arg(long, value_name = "SEVERITY", num_args = 0..=1, require_equals = true, default_missing_value = "warning")]
-    send_test: Option<Level>,
+    send_test: Option<IncidentSeverity>,
 }
 
 pub fn run(args: &Args, config: Option<&Path>) -> anyhow::Result<ExitCode> {

@@ -13,13 +13,13 @@ use jiff::tz::TimeZone;
 use klogwatch_parsers::Decoder;
 use tokio::sync::watch;
 
-use super::news::News;
 use super::output;
+use super::updates::IncidentUpdates;
 use crate::daemon;
 use crate::daemon::{Clock, Configuration};
 use crate::settings::Settings;
 use klogwatch_http::ListenerSettings;
-use klogwatch_model::{Level, Span, Time};
+use klogwatch_model::{IncidentSeverity, Span, Time};
 use klogwatch_pipeline::Calendar;
 use klogwatch_report::Incident;
 use klogwatch_source::tail::Glob;
@@ -182,15 +182,17 @@ async fn play(
         "A real control plane, recorded, at {SPEED} times the speed. {plot}\n\
          Status page: http://{address}/   Metrics: http://{address}/metrics\n\n"
     ))?;
-    let mut news = News::default();
+    let mut updates = IncidentUpdates::default();
     loop {
         logs.iter_mut()
             .try_for_each(|log| log.write_until(clock.now()))?;
         let incidents = Arc::clone(&incidents.borrow());
-        news.tell(&incidents)?;
+        updates.tell(&incidents)?;
         let is_told = match outage.is_repaired() {
             true => incidents.iter().all(|it| it.ended_at.is_some()),
-            false => incidents.iter().any(|it| it.severity >= Level::Warning),
+            false => incidents
+                .iter()
+                .any(|it| it.severity >= IncidentSeverity::Warning),
         };
         if clock.now() >= clock.end && is_told {
             return output::print(&format!(

@@ -13,7 +13,7 @@ use anyhow::{anyhow, bail};
 use jiff::tz::TimeZone;
 
 pub use self::logs::Logs;
-use self::save::Look;
+use self::save::DoctorResult;
 use super::scan::{self, Format};
 use crate::settings::Settings;
 use klogwatch_engine::{Engine, EngineState, History};
@@ -66,7 +66,7 @@ pub fn run(args: &Args, settings: Settings) -> anyhow::Result<ExitCode> {
     printed.map(|()| ExitCode::SUCCESS)
 }
 
-pub fn look(args: &Args, mut settings: Settings) -> anyhow::Result<Look> {
+pub fn look(args: &Args, mut settings: Settings) -> anyhow::Result<DoctorResult> {
     if let Some(root) = args.root.clone().filter(|root| *root != settings.root) {
         // Where the settings say that the logs are holds only for their own root.
         settings = Settings {
@@ -154,7 +154,7 @@ pub fn look(args: &Args, mut settings: Settings) -> anyhow::Result<Look> {
     report.facts.extend(refused);
     report.add_image_tags(None, &inspection.shared.versions);
     report.checked.clone_from(&inspection.checked);
-    Ok(Look {
+    Ok(DoctorResult {
         settings,
         inspection,
         time: node.time,

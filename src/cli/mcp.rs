@@ -35,7 +35,7 @@ pub fn run(args: &Args, settings: Settings) -> anyhow::Result<ExitCode> {
         settings,
         logs: Logs::default(),
     };
-    mcp::serve(node, allowed).context("the MCP session failed")?;
+    mcp::serve(Box::new(node), allowed).context("the MCP session failed")?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -11,7 +11,6 @@ mod input;
 mod link;
 mod mcp;
 mod mute;
-mod news;
 mod output;
 mod parse;
 mod progress;
@@ -20,6 +19,7 @@ mod run;
 mod scan;
 mod settings_page;
 mod status;
+mod updates;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

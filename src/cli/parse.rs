@@ -117,7 +117,7 @@ impl<'a> Event<'a> {
             time: record.time,
             severity: record.severity,
             source: line.source(),
-            message: redacted(body.gist().message).trim_end().to_owned(),
+            message: redacted(body.message_parts().message).trim_end().to_owned(),
             fields: body
                 .fields()
                 .map(|(key, text)| (redact(key), field(key, text)))

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use klogwatch_source::progress::Progress;
 
-/// Work that is done within this time needs neither a progress bar nor early news.
+/// Work that is done within this time needs neither a progress bar nor early results.
 pub const SHORT: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(100);
 

@@ -22,13 +22,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use self::baseline::Baseline;
 use self::facts::BundledNodes;
 use self::saved::SavedNodes;
-use super::news::News;
 use super::output::{self, complain};
 use super::progress::{SHORT, showing};
+use super::updates::IncidentUpdates;
 use super::{Misuse, input};
 use crate::settings::Settings;
 use klogwatch_engine::{Engine, EngineState, History};
-use klogwatch_model::{Level, Span, Time};
+use klogwatch_model::{IncidentSeverity, Span, Time};
 use klogwatch_pipeline::add_context;
 use klogwatch_pipeline::replay::Replay;
 use klogwatch_report as report;
@@ -74,7 +74,7 @@ pub struct Args {
     baseline: Vec<PathBuf>,
     /// Exit 3 if an incident reached this severity
     #[arg(long, value_name = "SEVERITY")]
-    fail_on: Option<Level>,
+    fail_on: Option<IncidentSeverity>,
     #[command(flatten)]
     input: input::Args,
 }
@@ -222,10 +222,10 @@ fn diagnose(
         History::EVERYTHING,
     );
     engine.set_facts(saved.facts());
-    let (started, mut news, mut told) = (Instant::now(), News::default(), Ok(()));
+    let (started, mut updates, mut told) = (Instant::now(), IncidentUpdates::default(), Ok(()));
     let between_batches = |engine: &mut Engine, is_idle| {
         if wants_news && told.is_ok() && started.elapsed() >= SHORT {
-            told = tell_news(engine, is_idle, &mut news);
+            told = tell_news(engine, is_idle, &mut updates);
         }
         if interrupted.load(Ordering::Relaxed) || told.is_err() {
             ControlFlow::Break(())
@@ -241,7 +241,7 @@ fn diagnose(
     if outcome.late > 0 {
         complain(&format!(
             "there are too many logs to read at once: {} were read after the others, so one fault may show as \
-             several incidents; for one story, name fewer folders",
+             several incidents; for one diagnosis, name fewer folders",
             outcome.late
         ));
     }
@@ -314,7 +314,7 @@ fn catch_interrupt() -> io::Result<Arc<AtomicBool>> {
 }
 
 /// A pipe may never end, so its incidents are told as they happen.
-fn tell_news(engine: &mut Engine, is_idle: bool, news: &mut News) -> io::Result<()> {
+fn tell_news(engine: &mut Engine, is_idle: bool, updates: &mut IncidentUpdates) -> io::Result<()> {
     let (Some(last_seen), now) = (engine.last_seen(), Time::from(SystemTime::now())) else {
         return Ok(());
     };
@@ -322,7 +322,7 @@ fn tell_news(engine: &mut Engine, is_idle: bool, news: &mut News) -> io::Result<
         engine.watch(now);
     }
     engine.announce_at_once(last_seen);
-    news.tell(&report::announced(&Reporter::new(
+    updates.tell(&report::announced(&Reporter::new(
         engine,
         Scope::Input,
         None,

@@ -10,7 +10,7 @@ use super::output;
 use crate::settings::Settings;
 use klogwatch_alerts::Mute;
 use klogwatch_alerts::incident_text::IncidentText;
-use klogwatch_model::{self as model, Confidence, Level};
+use klogwatch_model::{self as model, Confidence, IncidentSeverity};
 use klogwatch_report::{Diagnosis, Incident};
 use klogwatch_report::{printable, words};
 use klogwatch_source::Sources;
@@ -25,7 +25,7 @@ pub struct Args {
     daemon: Address,
     /// Count only incidents that are at least this severe
     #[arg(long, value_name = "SEVERITY", default_value = "warning")]
-    min_severity: Level,
+    min_severity: IncidentSeverity,
     /// How to print it. The exit code is the same
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -124,7 +124,7 @@ impl Status {
         diagnosis: Option<Diagnosis>,
         mut incidents: Vec<Incident>,
         sources: &Sources,
-        min_severity: Level,
+        min_severity: IncidentSeverity,
     ) -> Self {
         incidents.retain(|incident| incident.ended_at.is_none());
         let diagnosed = diagnosis.as_ref().and_then(|it| it.incident);
@@ -239,19 +239,19 @@ mod tests {
     }
 
     fn state(incidents: &[Incident], sources: &Sources) -> State {
-        Status::of(None, incidents.to_vec(), sources, Level::Warning).state
+        Status::of(None, incidents.to_vec(), sources, IncidentSeverity::Warning).state
     }
 
     #[test]
     fn only_an_open_incident_that_is_severe_enough_counts() {
         let harmless = [
-            ended(incident(1, "disk-full", Level::Critical)),
-            incident(2, "panic", Level::Info),
+            ended(incident(1, "disk-full", IncidentSeverity::Critical)),
+            incident(2, "panic", IncidentSeverity::Info),
         ];
         assert_eq!(state(&harmless, &following(None)), State::Quiet);
         assert_eq!(
             state(
-                &[incident(1, "disk-full", Level::Warning)],
+                &[incident(1, "disk-full", IncidentSeverity::Warning)],
                 &following(None)
             ),
             State::Incident
@@ -267,13 +267,22 @@ mod tests {
                 incident: Some(incidents[1].id),
                 ..Diagnosis::default()
             };
-            Status::of(Some(diagnosis), incidents, &following(None), Level::Warning).headline
+            Status::of(
+                Some(diagnosis),
+                incidents,
+                &following(None),
+                IncidentSeverity::Warning,
+            )
+            .headline
         };
         assert_eq!(
-            headline(Level::Warning),
+            headline(IncidentSeverity::Warning),
             "warning: Title of disk-full (and 1 more)"
         );
-        assert_eq!(headline(Level::Info), "below warning: Title of disk-full");
+        assert_eq!(
+            headline(IncidentSeverity::Info),
+            "below warning: Title of disk-full"
+        );
     }
 
     #[test]
@@ -283,7 +292,7 @@ mod tests {
             None,
             vec![],
             &following(Some("permission denied")),
-            Level::Warning,
+            IncidentSeverity::Warning,
         );
         assert_eq!(
             status.text(),
@@ -298,9 +307,9 @@ mod tests {
     fn the_first_80_bytes_of_all_output_are_the_headline_and_the_mute() {
         let status = Status::of(
             None,
-            vec![incident(1, "panic", Level::Warning)],
+            vec![incident(1, "panic", IncidentSeverity::Warning)],
             &following(None),
-            Level::Warning,
+            IncidentSeverity::Warning,
         );
         let text = Status {
             mute: Mute {
@@ -322,13 +331,13 @@ mod tests {
         let worst = Incident {
             title: "é".repeat(100).into(),
             summary: "\x1b[2J".into(),
-            ..incident(2, "disk-full", Level::Critical)
+            ..incident(2, "disk-full", IncidentSeverity::Critical)
         };
         let text = Status::of(
             None,
-            vec![incident(1, "panic", Level::Warning), worst],
+            vec![incident(1, "panic", IncidentSeverity::Warning), worst],
             &following(None),
-            Level::Info,
+            IncidentSeverity::Info,
         )
         .text();
         let first = text.lines().next().unwrap();

@@ -16,7 +16,7 @@ use super::save_schedule::Progress;
 use super::state::{self, Saved};
 use crate::settings::Settings;
 use klogwatch_engine::{Engine, History};
-use klogwatch_model::{Hash, Level, Span, Time};
+use klogwatch_model::{Hash, IncidentSeverity, Span, Time};
 use klogwatch_pipeline::OwnNode;
 use klogwatch_report as report;
 use klogwatch_report::Snapshot;
@@ -50,7 +50,7 @@ pub struct Reader {
     /// The time of the oldest line that the last round left waiting.
     behind_since: Option<Time>,
     /// As of the last round.
-    unseen: Vec<UnavailableLog>,
+    unavailable: Vec<UnavailableLog>,
     /// What every snapshot starts from, for the parts that they all share.
     blank_snapshot: Snapshot,
     clock: Arc<dyn Clock>,
@@ -80,7 +80,7 @@ impl Reader {
             buffers: Buffers::default(),
             last_round: None,
             behind_since: None,
-            unseen: Vec::new(),
+            unavailable: Vec::new(),
             blank_snapshot: Snapshot::default(),
             clock,
             waker,
@@ -200,10 +200,10 @@ impl Reader {
 
     /// For the sources that could not take part in the round.
     fn watermarks_of_unread(&mut self, now: Moment) -> Vec<Watermark> {
-        self.unseen = self.tailer.unseen(now);
-        self.unseen
-            .extend(self.journals.iter().filter_map(Journal::unseen));
-        let unseen = self.unseen.iter().map(|log| Watermark {
+        self.unavailable = self.tailer.unavailable(now);
+        self.unavailable
+            .extend(self.journals.iter().filter_map(Journal::unavailable));
+        let unavailable = self.unavailable.iter().map(|log| Watermark {
             source_parsers: Vec::new(),
             writers: log.writers.clone(),
             time: None,
@@ -215,12 +215,12 @@ impl Reader {
             time: log.last_at_end,
             reason: Behind::Unopened,
         });
-        unseen.chain(unopened).collect()
+        unavailable.chain(unopened).collect()
     }
 
     /// Moves each process on to the present, or to its source's watermark. Says whether that ended an entry.
     fn pass_time(&mut self, watermarks: &[Watermark], now: Moment) -> bool {
-        let (mut held_back, mut unseen) = (Vec::new(), Vec::new());
+        let (mut held_back, mut unavailable) = (Vec::new(), Vec::new());
         for mark in watermarks {
             let in_lanes = mark
                 .source_parsers
@@ -228,12 +228,12 @@ impl Reader {
                 .flat_map(|id| self.source_parsers.processes(id));
             let processes = in_lanes.chain(mark.writers.iter());
             match mark.reason {
-                Behind::UnavailableLog => unseen.extend(processes),
+                Behind::UnavailableLog => unavailable.extend(processes),
                 _ => held_back.extend(processes.map(|key| (key, mark.time.unwrap_or_default()))),
             }
         }
         self.engine.hold_back(held_back.into_iter());
-        self.engine.mark_logs_missing(unseen.into_iter());
+        self.engine.mark_logs_missing(unavailable.into_iter());
 
         let behind: Vec<_> = watermarks
             .iter()
@@ -252,7 +252,7 @@ impl Reader {
 
     /// The alerts for logs that are gone or cannot be read.
     fn warnings(&self) -> Vec<Incident> {
-        warnings::unseen_logs(&self.unseen, self.clock.now())
+        warnings::unavailable_logs(&self.unavailable, self.clock.now())
     }
 
     /// Ends an incident, and says whether it was open.
@@ -263,7 +263,7 @@ impl Reader {
     /// Ends the alert for a log that is gone for good, and says whether the id was that of one.
     pub fn dismiss_lost_log(&mut self, id: Hash) -> bool {
         let mut components = self
-            .unseen
+            .unavailable
             .iter()
             .filter_map(|log| log.component.as_deref());
         let dismissed = components.find(|component| warnings::id_of_unseen(Some(component)) == id);
@@ -273,17 +273,19 @@ impl Reader {
     /// What decides whether the state is saved after this round.
     pub fn progress(&self, Round { read_anything, .. }: Round) -> Progress {
         let pages = self.engine.incidents.iter().filter(|incident| {
-            incident.announced && incident.is_open && incident.level == Level::Critical
+            incident.announced
+                && incident.is_open
+                && incident.severity == IncidentSeverity::Critical
         });
         let pages = pages.map(|page| page.id).collect();
-        let mut news = report::announced_digest(&self.engine);
+        let mut alerts_digest = report::announced_digest(&self.engine);
         for warning in self.warnings() {
-            news = news.mix(warning.id.0).and(&*warning.summary);
+            alerts_digest = alerts_digest.mix(warning.id.0).and(&*warning.summary);
         }
         Progress {
             read_anything,
             is_busy: self.engine.is_busy(),
-            news,
+            alerts_digest,
             pages,
         }
     }

@@ -7,7 +7,7 @@ const SAVE_EVERY: Span = Span::seconds(10);
 /// Counts and samples in alerts are this fresh.
 const REFRESH_ALERTS_EVERY: Span = Span::seconds(30);
 const BYTES_PER_SECOND: i64 = 72_000;
-/// What can be put by for news. Routine saves leave it alone.
+/// Kept for saves that follow a change of the alerts. Routine saves leave it alone.
 const RESERVE_BYTES: i64 = 16_000_000;
 
 /// What a round has left behind.
@@ -17,7 +17,7 @@ pub struct Progress {
     /// Time alone changes the state.
     pub is_busy: bool,
     /// Changes whenever receivers are to hear something.
-    pub news: Hash,
+    pub alerts_digest: Hash,
     /// The incidents that page.
     pub pages: Vec<Hash>,
 }
@@ -45,7 +45,8 @@ impl SaveSchedule {
                 .pages
                 .iter()
                 .any(|page| !saved.pages.contains(page))
-                || (progress.news != saved.news && self.paid_at - now < price(RESERVE_BYTES))
+                || (progress.alerts_digest != saved.alerts_digest
+                    && self.paid_at - now < price(RESERVE_BYTES))
                 || (self.has_unsaved_changes && now - *saved_at >= interval && self.paid_at <= now)
         });
         if is_due {
@@ -55,7 +56,7 @@ impl SaveSchedule {
         is_due
     }
 
-    /// What pages write beyond the reserve is not held against later news.
+    /// What pages write beyond the reserve is not held against later changes of the alerts.
     pub fn count_written(&mut self, bytes: u64, now: Span) {
         if bytes > 0 {
             self.paid_at =
@@ -73,7 +74,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_large_state_is_saved_seldom_yet_at_once_for_news_and_always_for_a_page() {
+    fn a_large_state_is_saved_seldom_yet_at_once_for_an_alert_and_always_for_a_page() {
         const STATE: u64 = 3_600_000;
         let mut schedule = SaveSchedule::default();
         let mut saves = |second, news, pages: &[u64]| {
@@ -84,7 +85,7 @@ mod tests {
             let progress = Progress {
                 read_anything: true,
                 is_busy: true,
-                news: Hash(news),
+                alerts_digest: Hash(news),
                 pages,
             };
             let is_due = schedule.is_due(progress, now);

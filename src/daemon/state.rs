@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "harness")]
 pub use self::format::resealed;
 use self::format::{
-    FORMAT, Flaw, MAX_LATER_NOTIFICATION_LOGS, Opened, encode_later_notification_log,
+    DecodeError, FORMAT, MAX_LATER_NOTIFICATION_LOGS, Opened, encode_later_notification_log,
 };
 pub use self::format::{Saved, decode, encode_notification_log, encode_reader};
 use klogwatch_alerts::NotificationLog;
@@ -61,7 +61,7 @@ impl Store {
             {
                 return Ok((store, None));
             }
-            Err(error) => Err(Flaw::Corrupt(error.to_string())),
+            Err(error) => Err(DecodeError::Corrupt(error.to_string())),
             Ok(bytes) => decode(&bytes),
         };
         match decoded {
@@ -80,8 +80,8 @@ impl Store {
                 }
                 Ok((store, Some((notification_log, saved))))
             }
-            Err(Flaw::Newer(format)) => Err(StateError::Newer { path, format }),
-            Err(Flaw::Corrupt(why)) => {
+            Err(DecodeError::Newer(format)) => Err(StateError::Newer { path, format }),
+            Err(DecodeError::Corrupt(why)) => {
                 let aside = path.with_extension("corrupt");
                 let outcome = fs::rename(&path, &aside)
                     .map_or("left where it is".to_owned(), |()| {

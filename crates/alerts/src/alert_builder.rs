@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::notification_log::{Alert, Labels};
 use crate::incident_text::IncidentText;
 use crate::{Identity, labels};
-use klogwatch_model::{Hash, Level, Status};
+use klogwatch_model::{Hash, IncidentSeverity, Status};
 use klogwatch_report::Incident;
 use klogwatch_report::printable;
 
@@ -26,7 +26,7 @@ pub struct AlertBuilder {
 }
 
 impl AlertBuilder {
-    pub fn alert(&self, incident: &Incident, severity: Level) -> Alert {
+    pub fn alert(&self, incident: &Incident, severity: IncidentSeverity) -> Alert {
         let mut labels = self.shared_labels();
         labels.insert("node".to_owned(), self.identity.node_of(incident));
         let own = labels::identify(incident, severity);

@@ -1,6 +1,6 @@
 //! What an alert or `status` says of an incident. It is the one gate for log text, and escapes it.
 
-use klogwatch_model::{Level, Link};
+use klogwatch_model::{IncidentSeverity, Link};
 use klogwatch_report::{Evidence, Incident};
 use klogwatch_report::{printable, printable_lines, words};
 
@@ -41,7 +41,7 @@ impl IncidentText {
         let silence = incident
             .silence
             .as_deref()
-            .filter(|_| incident.current_severity == Level::Warning);
+            .filter(|_| incident.current_severity == IncidentSeverity::Warning);
         Self {
             summary: quote(&line(&incident.summary)),
             last_words: Evidence::decisive(&incident.evidence)

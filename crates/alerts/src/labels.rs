@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::Incident;
 
 /// What klogwatch puts on an alert itself.
@@ -22,7 +22,7 @@ const OWN: [&str; 7] = [
 pub(super) const OF_DIAGNOSIS: [&str; 5] = ["node", "component", "cause", "culprit", "pattern"];
 
 /// None of these holds log text.
-pub fn identify(incident: &Incident, severity: Level) -> BTreeMap<&'static str, String> {
+pub fn identify(incident: &Incident, severity: IncidentSeverity) -> BTreeMap<&'static str, String> {
     let pattern = incident.pattern.filter(|_| incident.cause.is_none());
     let labels = [
         ("severity", Some(severity.to_string())),

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::alert_builder::AlertBuilder;
 use super::notification_log::{Alert, ReceiverLog};
-use klogwatch_model::{Hash, Level, Time};
+use klogwatch_model::{Hash, IncidentSeverity, Time};
 use klogwatch_report::Incident;
 
 /// One moment, as one receiver is to see it.
 pub struct ReceiverView<'a> {
     pub incidents: &'a [Incident],
     pub alert_builder: &'a AlertBuilder,
-    pub min_severity: Level,
+    pub min_severity: IncidentSeverity,
     pub muted: bool,
     pub now: Time,
 }
@@ -72,7 +72,7 @@ impl<'a> ReceiverView<'a> {
 
         self.follow_new_ids(receiver_log);
 
-        // Mute holds back news, but not the end of what was told before.
+        // Mute holds back new alerts, but not the end of one that was sent.
         let mut notifications = if self.muted {
             Vec::new()
         } else {

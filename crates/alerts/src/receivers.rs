@@ -13,7 +13,7 @@ use super::kinds::KINDS;
 use super::mute::{MuteFile, MuteSettings};
 use super::settings::{DeliverySettings, HeartbeatSettings, ReceiverSettings};
 use crate::identity::{Identity, LinkError};
-use klogwatch_model::{Hash, Level};
+use klogwatch_model::{Hash, IncidentSeverity};
 
 /// Each has its series in `/metrics`, which is bounded.
 pub const MAX_RECEIVERS: usize = 32;
@@ -33,7 +33,7 @@ pub struct Receiver<T = Endpoint> {
     pub kind: &'static Kind,
     pub transport: T,
     pub alert_builder: AlertBuilder,
-    pub min_severity: Level,
+    pub min_severity: IncidentSeverity,
 }
 
 #[derive(Debug, thiserror::Error)]

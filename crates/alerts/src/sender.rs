@@ -46,7 +46,7 @@ impl Sender {
             let current = receiver.borrow_and_update().clone();
             let again = self.update(&current, &incidents).await;
             tokio::select! {
-                // Changes before the timer, so that a retry never carries stale news.
+                // Changes before the timer, so that a retry never carries a stale alert.
                 biased;
                 Some(changed) = changes.next() => incidents = changed,
                 reloaded = receiver.changed() => if reloaded.is_err() { return },

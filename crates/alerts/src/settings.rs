@@ -9,7 +9,7 @@ use reqwest::Url;
 use serde::{Deserialize, Deserializer, de};
 
 use super::kinds::KINDS;
-use klogwatch_model::{Level, Span, Time};
+use klogwatch_model::{IncidentSeverity, Span, Time};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DeliverySettings {
@@ -38,7 +38,7 @@ pub struct ReceiverSettings {
     pub name: Option<String>,
     pub url: Option<SecretUrl>,
     pub url_file: Option<PathBuf>,
-    pub min_severity: Level,
+    pub min_severity: IncidentSeverity,
     /// Whether alerts may quote the logs.
     pub log_text: bool,
     pub ca_file: Option<PathBuf>,
@@ -70,7 +70,7 @@ impl Default for ReceiverSettings {
             name: None,
             url: None,
             url_file: None,
-            min_severity: Level::Warning,
+            min_severity: IncidentSeverity::Warning,
             log_text: true,
             ca_file: None,
             token_file: None,

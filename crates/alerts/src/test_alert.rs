@@ -9,7 +9,7 @@ use super::endpoint::{Failure, Transport};
 use super::notification::ReceiverView;
 use super::notification_log::ReceiverLog;
 use super::receivers::{Receiver, Receivers};
-use klogwatch_model::{Confidence, Hash, Level, Span, Status, Time};
+use klogwatch_model::{Confidence, Hash, IncidentSeverity, Span, Status, Time};
 use klogwatch_report::Incident;
 
 /// A name of its own keeps it out of the groups and inhibitions of real alerts.
@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_secs(2);
 /// One sentence for each receiver. The heartbeat is left out: a beat would hide a dead daemon.
 pub async fn send_test_alerts(
     receivers: Receivers,
-    severity: Level,
+    severity: IncidentSeverity,
 ) -> Vec<Result<String, String>> {
     let test = |receiver: Receiver| async move {
         let name = &receiver.alert_builder.receiver;
@@ -47,8 +47,8 @@ pub async fn send_test_alerts(
 
 pub(super) async fn send<T: Transport>(
     receiver: &Receiver<T>,
-    severity: Level,
-) -> Result<Level, Failure> {
+    severity: IncidentSeverity,
+) -> Result<IncidentSeverity, Failure> {
     let severity = severity.max(receiver.min_severity);
     let alert_builder = AlertBuilder {
         alert_name: ALERT_NAME,
@@ -95,7 +95,7 @@ pub(super) async fn send<T: Transport>(
     Ok(severity)
 }
 
-fn incident(severity: Level, started_at: Time) -> Incident {
+fn incident(severity: IncidentSeverity, started_at: Time) -> Incident {
     let advice = vec!["Nothing is wrong: someone ran `klogwatch check --send-test`.".into()];
     Incident {
         id: Hash::of(started_at.to_string()),

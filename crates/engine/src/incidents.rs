@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
-use klogwatch_model::{Hash, Level, Span, Time};
+use klogwatch_model::{Hash, IncidentSeverity, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::Finding;
@@ -17,8 +17,10 @@ pub struct Incident {
     pub id: Hash,
     /// What its finding was last made of, the root first. They show which finding it is next time.
     pub storms: Vec<Hash>,
-    pub level: Level,
-    pub highest_level: Level,
+    #[serde(rename = "level")]
+    pub severity: IncidentSeverity,
+    #[serde(rename = "highest_level")]
+    pub highest_severity: IncidentSeverity,
     pub is_open: bool,
     pub started_at: Time,
     pub detected_at: Time,
@@ -36,7 +38,7 @@ pub struct Incidents {
     /// How many this daemon has opened.
     #[serde(skip)]
     pub opened: u64,
-    /// Changes whenever there is news for receivers.
+    /// Changes whenever receivers need an update.
     #[serde(skip)]
     pub digest: Hash,
 }
@@ -68,8 +70,8 @@ impl Incidents {
                 continue;
             };
             let kept = former[place].get_or_insert_with(|| incident.clone());
-            kept.level = kept.level.max(incident.level);
-            kept.highest_level = kept.highest_level.max(incident.highest_level);
+            kept.severity = kept.severity.max(incident.severity);
+            kept.highest_severity = kept.highest_severity.max(incident.highest_severity);
         }
 
         let mut taken: HashSet<_> = former.iter().flatten().map(|it| it.id).collect();
@@ -129,11 +131,14 @@ impl Incident {
 
     fn follow(&mut self, finding: &Finding<'_>) {
         // A page is not taken back in mid-outage because the outage is seen in another light.
-        let stays_critical = self.level == Level::Critical && finding.severity.is_down_or_stalled;
+        let stays_critical =
+            self.severity == IncidentSeverity::Critical && finding.reasons.is_down_or_stalled;
         if !stays_critical {
-            self.level = finding.severity.current.level();
+            self.severity = finding.reasons.current.severity();
         }
-        self.highest_level = self.highest_level.max(finding.severity.highest.level());
+        self.highest_severity = self
+            .highest_severity
+            .max(finding.reasons.highest.severity());
         self.is_open = finding.ended_at.is_none();
         self.started_at = self.started_at.min(finding.started_at);
         self.events = self.events.max(finding.events());
@@ -144,7 +149,7 @@ impl Incident {
     fn news(&self, finding: &Finding<'_>) -> Hash {
         self.id
             .mix(finding.lead().storm.id.0)
-            .mix(self.level as u64)
+            .mix(self.severity as u64)
             .mix(self.is_open.into())
             .mix(finding.confidence as u64)
             .mix(finding.facts.len() as u64)

@@ -124,7 +124,7 @@ impl Engine {
     /// A change that was seen in a file.
     pub fn add_change(&mut self, mut change: Change) {
         change.time = self.unskewed(change.time);
-        self.evidence.story.add_change(change);
+        self.evidence.process_history.add_change(change);
     }
 
     /// Replaces what the node's files are known to show.

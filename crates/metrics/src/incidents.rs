@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::families::Families;
 use klogwatch_alerts::{Identity, labels};
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::{Counters, Incident, Report, StormKind};
 
 const STORMS: usize = 100;
@@ -64,12 +64,16 @@ pub fn incidents(
         .filter(|incident| incident.ended_at.is_none())
         .collect();
     let mut by_severity = families.gauge("incidents_active", "Open incidents.");
-    for level in [Level::Info, Level::Warning, Level::Critical] {
+    for severity in [
+        IncidentSeverity::Info,
+        IncidentSeverity::Warning,
+        IncidentSeverity::Critical,
+    ] {
         let count = open
             .iter()
-            .filter(|incident| incident.current_severity == level)
+            .filter(|incident| incident.current_severity == severity)
             .count();
-        by_severity.with([("severity", level.as_str())], count as f64);
+        by_severity.with([("severity", severity.as_str())], count as f64);
     }
 
     // The most severe are kept if there are too many, and the oldest of those with equal labels.

@@ -61,7 +61,7 @@ pub fn patterns(families: &mut Families, report: &Report, counters: &Counters) {
     let among = |severe| {
         totals
             .iter()
-            .filter(move |((.., level), _)| (*level >= Severity::Warning) == severe)
+            .filter(move |((.., severity), _)| (*severity >= Severity::Warning) == severe)
     };
     let top = among(true)
         .take(SEVERE_PATTERNS)

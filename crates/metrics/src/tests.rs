@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::*;
 use klogwatch_alerts::MAX_RECEIVERS;
 use klogwatch_model::Severities;
-use klogwatch_model::{Hash, Level, Severity, Time};
+use klogwatch_model::{Hash, IncidentSeverity, Severity, Time};
 use klogwatch_report::samples::{LOG_TEXT, ended, incident, source};
 use klogwatch_report::{Incident, Pattern, Storm, StormKind};
 
@@ -92,11 +92,11 @@ fn full_tables_give_at_most_2000_distinct_series_and_keep_the_most_severe() {
         .collect();
     report.storms = (0..4096).map(|n| storm(name(n / 2))).collect();
     report.incidents = (0..255)
-        .map(|n| incident(n, &name(n / 2), Level::Warning))
+        .map(|n| incident(n, &name(n / 2), IncidentSeverity::Warning))
         .collect();
     report
         .incidents
-        .push(incident(255, "disk-full", Level::Critical));
+        .push(incident(255, "disk-full", IncidentSeverity::Critical));
     sources.followed = (0..1000)
         .map(|n| source(&name(n), Some(LOG_TEXT)))
         .collect();
@@ -129,14 +129,14 @@ fn an_open_incident_has_its_current_severity_and_a_cause_or_else_a_pattern() {
     snapshot.report.incidents = vec![
         Incident {
             culprit_id: Some("ab12".into()),
-            ..incident(1, "rbac-denied", Level::Warning)
+            ..incident(1, "rbac-denied", IncidentSeverity::Warning)
         },
         Incident {
             cause: None,
-            current_severity: Level::Info,
-            ..incident(2, "", Level::Warning)
+            current_severity: IncidentSeverity::Info,
+            ..incident(2, "", IncidentSeverity::Warning)
         },
-        ended(incident(3, "disk-full", Level::Critical)),
+        ended(incident(3, "disk-full", IncidentSeverity::Critical)),
     ];
     assert_eq!(
         named("klogwatch_incident_active", &snapshot),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Level;
+use super::IncidentSeverity;
 
 /// The most that a storm of such lines can amount to.
 #[derive(
@@ -21,12 +21,12 @@ pub enum Weight {
     Critical,
 }
 
-impl From<Level> for Weight {
-    fn from(level: Level) -> Self {
-        match level {
-            Level::Info => Self::Info,
-            Level::Warning => Self::Warning,
-            Level::Critical => Self::Critical,
+impl From<IncidentSeverity> for Weight {
+    fn from(severity: IncidentSeverity) -> Self {
+        match severity {
+            IncidentSeverity::Info => Self::Info,
+            IncidentSeverity::Warning => Self::Warning,
+            IncidentSeverity::Critical => Self::Critical,
         }
     }
 }

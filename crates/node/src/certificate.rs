@@ -12,9 +12,8 @@ use x509_cert::certificate::{CertificateInner, Rfc5280};
 use x509_cert::der::Decode;
 
 use super::files::{Files, folder_of, name_of};
-use super::inspection::Inspection;
-use super::program::{Place, Program};
-use super::survey::Refused;
+use super::inspection::{Inspection, RefusedFile};
+use super::program::{Program, ResolvedPath};
 use super::yaml::{self, Refusal, items};
 use klogwatch_model::{Distribution, Time};
 
@@ -68,7 +67,7 @@ pub struct Certificates<'a> {
     /// By path.
     pub pem_files: BTreeMap<String, Pem>,
     pub kubeconfigs: Vec<Kubeconfig>,
-    pub refused: Vec<Refused>,
+    pub refused: Vec<RefusedFile>,
 }
 
 /// Who uses a file.
@@ -86,8 +85,8 @@ impl User<'_> {
 
     fn on_node(self, path: &str) -> Option<String> {
         match self.program.map(|program| program.place(path)) {
-            Some(Place::Node(path)) => Some(path),
-            Some(Place::Volume | Place::Image) => None,
+            Some(ResolvedPath::Node(path)) => Some(path),
+            Some(ResolvedPath::Volume | ResolvedPath::Image) => None,
             None => Some(path.to_owned()),
         }
     }
@@ -197,7 +196,7 @@ impl<'a> Certificates<'a> {
                 inspection.skip(path, refusal.reason());
                 if let (Refusal::Invalid(reason), Some(component)) = (refusal, user.component()) {
                     let file = path.to_owned();
-                    self.refused.push(Refused {
+                    self.refused.push(RefusedFile {
                         component,
                         file,
                         reason,

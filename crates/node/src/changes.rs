@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::config::NodeConfig;
 use super::files::{Files, folder_of, is_absent};
 use super::program::Program;
-use super::survey::Survey;
 use klogwatch_model::{Change, Hash, Time};
 use klogwatch_rules::recognize::{REDACTED, redact, redact_setting};
 
@@ -69,14 +69,19 @@ impl Snapshot {
     }
 
     /// Takes in a new reading, and returns what has changed since the last.
-    pub(super) fn update(&mut self, survey: &Survey, files: &dyn Files, now: Time) -> Vec<Change> {
-        let mut new: BTreeMap<_, _> = survey
+    pub(super) fn update(
+        &mut self,
+        config: &NodeConfig,
+        files: &dyn Files,
+        now: Time,
+    ) -> Vec<Change> {
+        let mut new: BTreeMap<_, _> = config
             .programs
             .iter()
-            .chain(&survey.copies)
+            .chain(&config.copies)
             .map(|it| (it.file.clone(), File::of(it)))
             .collect();
-        for (component, path) in &survey.invalid {
+        for (component, path) in &config.invalid {
             let unknown = || File {
                 component: component.clone(),
                 ..File::default()

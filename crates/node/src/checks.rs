@@ -4,16 +4,16 @@ use std::net::SocketAddr;
 
 use reqwest::Url;
 
-use super::facts::Node;
+use super::config::NodeConfig;
 use super::machine::Machine;
+use super::node::Node;
 use super::probe::{Answer, Health};
 use super::processes::{Processes, State};
 use super::services::Service;
-use super::survey::Survey;
 use klogwatch_model::{Check, Liveness};
 
 pub fn all(node: &Node<'_>) -> Vec<Check> {
-    let services = node.survey.services.iter();
+    let services = node.config.services.iter();
     services
         .filter_map(|service| check(node, service))
         .collect()
@@ -49,7 +49,11 @@ pub fn is_failure(answer: &Answer) -> bool {
 }
 
 /// The health address of each process that runs, if it is one of the node's own.
-pub fn targets(survey: &Survey, processes: &Processes, machine: &Machine) -> Vec<(String, Url)> {
+pub fn targets(
+    config: &NodeConfig,
+    processes: &Processes,
+    machine: &Machine,
+) -> Vec<(String, Url)> {
     let target = |service: &Service| {
         processes
             .running(service.component())
@@ -64,5 +68,5 @@ pub fn targets(survey: &Survey, processes: &Processes, machine: &Machine) -> Vec
         let may_ask = machine.has_address(address)? && (is_certain || machine.is_open(socket)?);
         may_ask.then(|| (service.component().to_owned(), url))
     };
-    survey.services.iter().filter_map(target).collect()
+    config.services.iter().filter_map(target).collect()
 }

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use super::checks;
-use super::facts::{self, Node};
+use super::config::NodeConfig;
+use super::facts;
 use super::files::Files;
 use super::inspection::Inspection;
 use super::machine::Machine;
+use super::node::Node;
 use super::probe::{self, Answers};
 use super::proc::Proc;
 use super::processes::Processes;
 use super::root::Root;
-use super::survey::Survey;
 use klogwatch_model::{Span, Time};
 
 #[derive(Debug)]
@@ -60,17 +61,17 @@ fn look(
     } else {
         proc.and_then(Proc::clock)
     };
-    let survey = Survey::of(files);
-    let proc = proc.filter(|_| !survey.layouts.is_empty());
+    let config = NodeConfig::of(files);
+    let proc = proc.filter(|_| !config.layouts.is_empty());
     let processes =
-        proc.map(|proc| Processes::default().updated(proc, &survey.services, Span::ZERO));
+        proc.map(|proc| Processes::default().updated(proc, &config.services, Span::ZERO));
     let processes = processes.unwrap_or_default();
     let mut inspection = Inspection::default();
-    let machine = read_machine(&survey, proc, &processes, &mut inspection);
+    let machine = read_machine(&config, proc, &processes, &mut inspection);
 
     let mut answers = Answers::new();
     if options.probes {
-        let outcome = probe::ask(checks::targets(&survey, &processes, &machine));
+        let outcome = probe::ask(checks::targets(&config, &processes, &machine));
         answers = inspection
             .read("health checks", outcome)
             .unwrap_or_default();
@@ -78,7 +79,7 @@ fn look(
     }
     let node = Node {
         files,
-        survey: &survey,
+        config: &config,
         proc,
         machine: &machine,
         processes: &processes,
@@ -97,13 +98,13 @@ fn look(
 }
 
 pub fn read_machine(
-    survey: &Survey,
+    config: &NodeConfig,
     proc: Option<&Proc<'_>>,
     processes: &Processes,
     inspection: &mut Inspection,
 ) -> Machine {
     let Some(proc) = proc else {
-        if !survey.layouts.is_empty() {
+        if !config.layouts.is_empty() {
             inspection.skip(
                 "/proc",
                 "processes, addresses, ports and mounts are known only from the node's /proc",
@@ -112,7 +113,7 @@ pub fn read_machine(
         return Machine::default();
     };
     let sees_processes = *processes != Processes::default();
-    if !sees_processes && !survey.services.is_empty() {
+    if !sees_processes && !config.services.is_empty() {
         inspection.skip("/proc", "the node's processes cannot be seen");
     }
     Machine::read(proc, sees_processes, inspection)

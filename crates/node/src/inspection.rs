@@ -1,11 +1,29 @@
 //! What a look at a node has found, what it has looked at, and what it could not.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
 use super::files::is_absent;
-use super::survey::shared::Shared;
 use klogwatch_model::{Check, Fact, FactKind};
+
+/// What must be equal on all masters, and etcd's list of members.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shared {
+    /// Of the authorities and the service accounts' public keys, by path.
+    pub digests: BTreeMap<String, String>,
+    /// The tag of each component's image.
+    pub versions: BTreeMap<String, String>,
+    pub initial_cluster: String,
+}
+
+/// A file that its component is sure to refuse.
+#[derive(Debug)]
+pub struct RefusedFile {
+    pub component: String,
+    pub file: String,
+    pub reason: String,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inspection {
@@ -16,7 +34,7 @@ pub struct Inspection {
     pub unchecked: Vec<(String, String)>,
     /// One phrase each.
     pub checked: Vec<String>,
-    /// Only the survey has this, so `extend` keeps its own.
+    /// Only the reading of the files sets this, so `extend` keeps its own.
     pub shared: Shared,
 }
 

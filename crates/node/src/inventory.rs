@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::changes::Snapshot;
+use super::config::NodeConfig;
 use super::files::Files;
-use super::survey::Survey;
 use klogwatch_model::Time;
 
 pub struct Inventory {
@@ -18,13 +18,13 @@ pub struct Inventory {
 
 impl Inventory {
     pub fn of(files: &dyn Files) -> Self {
-        let survey = Survey::of(files);
+        let config = NodeConfig::of(files);
         let mut snapshot = Snapshot::default();
-        snapshot.update(&survey, files, Time::MIN);
+        snapshot.update(&config, files, Time::MIN);
         Self {
             settings: snapshot.into_shown(),
-            certificates: survey.certificates.into_iter().map(|it| it.path).collect(),
-            versions: survey.inspection.shared.versions,
+            certificates: config.certificates.into_iter().map(|it| it.path).collect(),
+            versions: config.inspection.shared.versions,
         }
     }
 }

@@ -69,7 +69,7 @@ impl HealthCheck {
 }
 
 /// Where a path that a program opens leads.
-pub enum Place {
+pub enum ResolvedPath {
     Node(String),
     /// A volume that is not the node's.
     Volume,
@@ -121,21 +121,21 @@ impl Program {
         })
     }
 
-    pub fn place(&self, path: &str) -> Place {
+    pub fn place(&self, path: &str) -> ResolvedPath {
         let Some(container) = &self.container else {
-            return Place::Node(path.to_owned());
+            return ResolvedPath::Node(path.to_owned());
         };
         let mounts = container.mounts.iter();
         let below = mounts
             .filter_map(|(at, source)| Some((Path::new(path).strip_prefix(at).ok()?, source)));
         match below.min_by_key(|(rest, _)| rest.as_os_str().len()) {
-            Some((rest, Some(source))) => Place::Node(
+            Some((rest, Some(source))) => ResolvedPath::Node(
                 format!("{}/{}", source.trim_end_matches('/'), rest.display())
                     .trim_end_matches('/')
                     .into(),
             ),
-            Some((_, None)) => Place::Volume,
-            None => Place::Image,
+            Some((_, None)) => ResolvedPath::Volume,
+            None => ResolvedPath::Image,
         }
     }
 

@@ -6,7 +6,7 @@ use super::files::{Files, is_absent, name_of};
 use super::inspection::{Inspection, quoted};
 use super::layout::{Layout, UsualUnit};
 use super::network::bindings;
-use super::program::{KUBELET, Place, Program};
+use super::program::{KUBELET, Program, ResolvedPath};
 use super::units::{Enablement, Setting, Unit};
 use super::yaml;
 
@@ -149,8 +149,8 @@ impl Service {
     /// The path on the node that a setting names.
     pub fn path(&self, name: &str) -> Option<String> {
         match self.program.place(self.value(name)?) {
-            Place::Node(path) => Some(path),
-            Place::Volume | Place::Image => None,
+            ResolvedPath::Node(path) => Some(path),
+            ResolvedPath::Volume | ResolvedPath::Image => None,
         }
     }
 

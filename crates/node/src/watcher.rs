@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::changes::Snapshot;
-use super::facts::{self, Node};
+use super::config::NodeConfig;
+use super::facts;
 use super::inspection::Inspection;
 use super::machine::Machine;
+use super::node::{Node, Watch};
 use super::probe::{self, Answers};
 use super::proc::Proc;
 use super::processes::Processes;
 use super::root::Root;
-use super::survey::Survey;
 use super::{checks, examination};
 use klogwatch_model::{Change, Span, Time};
 
@@ -24,7 +25,7 @@ const PROBE_EVERY: Span = Span::seconds(5);
 #[derive(Debug)]
 pub struct Watcher {
     root: Root,
-    survey: Survey,
+    config: NodeConfig,
     snapshot: Snapshot,
     processes: Processes,
     machine: Machine,
@@ -43,7 +44,7 @@ pub struct Watcher {
 
 /// What a look has brought.
 #[derive(Debug, Default)]
-pub struct News {
+pub struct NodeUpdate {
     pub changes: Vec<Change>,
     pub has_new_findings: bool,
     pub has_new_snapshot: bool,
@@ -53,7 +54,7 @@ impl Watcher {
     pub fn new(root: &Path, snapshot: Snapshot) -> Self {
         Self {
             root: Root::new(root),
-            survey: Survey::default(),
+            config: NodeConfig::default(),
             snapshot,
             processes: Processes::default(),
             machine: Machine::default(),
@@ -78,40 +79,40 @@ impl Watcher {
 
     /// When each file's certificate expires.
     pub fn expiries(&self) -> Vec<(String, Time)> {
-        let certificates = self.survey.certificates.iter();
+        let certificates = self.config.certificates.iter();
         certificates
             .map(|it| (it.path.clone(), it.expires))
             .collect()
     }
 
     /// Looks at whatever is due, so it may be called at any rate.
-    pub fn look(&mut self, now: Time, steady: Span) -> News {
-        let mut news = News::default();
+    pub fn look(&mut self, now: Time, steady: Span) -> NodeUpdate {
+        let mut update = NodeUpdate::default();
         if !is_due(self.files_seen_at, FILES_EVERY, steady) {
-            return news;
+            return update;
         }
         let is_first = self.files_seen_at.replace(steady).is_none();
         if is_first || self.root.has_changed() {
             self.root = Root::new(self.root.folder());
-            self.survey = Survey::of(&self.root);
+            self.config = NodeConfig::of(&self.root);
             let before = self.snapshot.clone();
-            news.changes = self.snapshot.update(&self.survey, &self.root, now);
-            news.has_new_snapshot = !self.snapshot.says_the_same_as(&before);
+            update.changes = self.snapshot.update(&self.config, &self.root, now);
+            update.has_new_snapshot = !self.snapshot.says_the_same_as(&before);
             self.machine_seen_at = None;
         }
         if let Some(inspection) = self.look_at_machine(now, steady) {
-            news.has_new_findings = is_first || inspection != self.inspection;
+            update.has_new_findings = is_first || inspection != self.inspection;
             self.inspection = inspection;
         }
-        news
+        update
     }
 
     /// None if nothing is due.
     fn look_at_machine(&mut self, now: Time, steady: Span) -> Option<Inspection> {
         // What is read through this root is not watched.
         let files = Root::new(self.root.folder());
-        let proc = Proc::of_root(&files).filter(|_| !self.survey.layouts.is_empty());
-        let services = &self.survey.services;
+        let proc = Proc::of_root(&files).filter(|_| !self.config.layouts.is_empty());
+        let services = &self.config.services;
         let processes = proc
             .as_ref()
             .map(|it| self.processes.updated(it, services, steady));
@@ -131,19 +132,19 @@ impl Watcher {
 
         let mut inspection = Inspection::default();
         self.machine = examination::read_machine(
-            &self.survey,
+            &self.config,
             proc.as_ref(),
             &self.processes,
             &mut inspection,
         );
         let node = Node {
             files: &files,
-            survey: &self.survey,
+            config: &self.config,
             proc: proc.as_ref(),
             machine: &self.machine,
             processes: &self.processes,
             answers: &self.answers,
-            watch: Some(facts::Watch {
+            watch: Some(Watch {
                 steady,
                 failing: &self.failing,
                 is_in_doubt: self.is_in_doubt,
@@ -164,7 +165,7 @@ impl Watcher {
             in_doubt.iter().any(|doubted| **doubted == *component)
                 || self.failing.iter().any(|(failing, _)| failing == component)
         };
-        let mut targets = checks::targets(&self.survey, &self.processes, &self.machine);
+        let mut targets = checks::targets(&self.config, &self.processes, &self.machine);
         targets.retain(|(component, _)| is_wanted(component));
         if !targets.is_empty() {
             if !is_due(self.probed_at, PROBE_EVERY, steady) || !self.is_on_the_node_s_network() {

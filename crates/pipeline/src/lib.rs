@@ -3,9 +3,9 @@
 
 mod calendar;
 mod context;
+mod line_filter;
 mod merge;
 mod naming;
-mod narrowing;
 mod overlap;
 mod reading;
 mod relay;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::SourceParser;
 use klogwatch_rules::recognize::Batch;
 use klogwatch_source::replay::{Input, Numbering};
-use klogwatch_source::{Portion, Text, cannot_read};
+use klogwatch_source::{ReadLimit, Text, cannot_read};
 
 /// A batch waits for no more than this many reads to settle a doubtful stamp.
 const MAX_READS_IN_DOUBT: usize = 4;
@@ -19,7 +19,7 @@ pub struct Reading {
     numbering: Numbering,
     /// None once it has ended or failed.
     text: Option<BufReader<Text>>,
-    portion: Portion,
+    read_limit: ReadLimit,
     source_parser: SourceParser,
     /// Set while a pipe has nothing to give.
     idle_since: Option<Instant>,
@@ -30,7 +30,7 @@ impl Reading {
     pub fn new(
         input: &Input,
         text: io::Result<Text>,
-        portion: Portion,
+        read_limit: ReadLimit,
         source_parser: SourceParser,
     ) -> Self {
         let (file, numbering) = (Arc::clone(&input.log.file), input.numbering.clone());
@@ -40,12 +40,12 @@ impl Reading {
             .map(|error| cannot_read(Path::new(&*file), error));
         let text = text
             .ok()
-            .map(|text| BufReader::with_capacity(portion.bytes, text));
+            .map(|text| BufReader::with_capacity(read_limit.bytes, text));
         Self {
             file,
             numbering,
             text,
-            portion,
+            read_limit,
             source_parser,
             idle_since: None,
             error,
@@ -66,7 +66,7 @@ impl Reading {
             let Some(text) = &mut self.text else { break };
             match text.fill_buf() {
                 Ok(bytes @ [_, ..]) => {
-                    let length = self.portion.take(bytes).len();
+                    let length = self.read_limit.take(bytes).len();
                     self.idle_since = None;
                     self.source_parser.feed(&bytes[..length], batch);
                     text.consume(length);

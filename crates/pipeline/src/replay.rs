@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use jiff::tz::TimeZone;
 
-use super::narrowing::{ALWAYS, Narrowing, Period};
+use super::line_filter::{ALWAYS, LineFilter, Period};
 use super::overlap::{Overlaps, Stretches};
 use super::reading::Reading;
 use super::relay::{self, Relay};
@@ -20,7 +20,7 @@ use klogwatch_rules::catalogue::Catalogue;
 use klogwatch_rules::recognize::{Batch, Recognizer};
 use klogwatch_source::progress::Progress;
 use klogwatch_source::replay::{Input, Opener, Size};
-use klogwatch_source::{Portion, open_order};
+use klogwatch_source::{ReadLimit, open_order};
 
 const MAX_WORKERS: usize = 4;
 /// How many batches are made ahead of the engine, for one file and for all together.
@@ -62,7 +62,7 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn open(&self, input: &Input, portion: Portion, inflate_ahead: bool) -> Reading {
+    fn open(&self, input: &Input, read_limit: ReadLimit, inflate_ahead: bool) -> Reading {
         let Replay {
             catalogue,
             zone,
@@ -84,7 +84,7 @@ impl Reader<'_> {
         Reading::new(
             input,
             self.opener.open(input, inflate_ahead),
-            portion,
+            read_limit,
             source_parser,
         )
     }
@@ -96,7 +96,7 @@ impl Reader<'_> {
         batch: &mut Batch,
         mut each: impl FnMut(&mut Batch) -> ControlFlow<()>,
     ) -> Option<String> {
-        let mut reading = self.open(input, Portion::of(1), false);
+        let mut reading = self.open(input, ReadLimit::of(1), false);
         while reading.has_more() {
             batch.clear();
             reading.fill(batch);
@@ -159,8 +159,8 @@ impl Replay {
             .chain(Overlaps::candidates(inputs))
             .map(|input| input.size.bytes());
         self.progress.begin(sizes.sum::<Option<u64>>().unwrap_or(0));
-        let mut narrowing =
-            Narrowing::new(self.period, self.node.as_deref(), self.overlaps(inputs));
+        let mut line_filter =
+            LineFilter::new(self.period, self.node.as_deref(), self.overlaps(inputs));
         let reader = self.reader(inputs);
         let open_order = open_order(inputs, |input| {
             self.catalogue.component(&input.log.component).tier
@@ -187,9 +187,9 @@ impl Replay {
                     } else {
                         batches_ahead
                     };
-                    let portion =
-                        Portion::among(wave.len(), bytes(input), all_bytes).held(batches_ahead + 1);
-                    Relay::start(reader.open(input, portion, inflate_ahead), ahead, &jobs)
+                    let read_limit = ReadLimit::among(wave.len(), bytes(input), all_bytes)
+                        .held(batches_ahead + 1);
+                    Relay::start(reader.open(input, read_limit, inflate_ahead), ahead, &jobs)
                 };
                 let mut relays: Vec<_> = wave.iter().map(start).collect();
                 let mut batches: Vec<_> = wave.iter().map(|_| Batch::default()).collect();
@@ -200,7 +200,7 @@ impl Replay {
                         return Refill::End;
                     };
                     *batch = filled.batch;
-                    narrowing.apply(wave[source], batch);
+                    line_filter.apply(wave[source], batch);
                     errors.extend(filled.error);
                     stopped = between_batches(engine, filled.is_idle && batch.records.is_empty())
                         .is_break();
@@ -213,7 +213,7 @@ impl Replay {
         });
         Outcome {
             errors,
-            skipped: narrowing.skipped(),
+            skipped: line_filter.skipped(),
             late: open_order.iter().skip(1).map(Vec::len).sum(),
         }
     }

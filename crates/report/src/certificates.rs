@@ -3,7 +3,7 @@
 use super::data::Incident;
 use super::reporter::{Reporter, Scope};
 use super::wording::explain_fact;
-use klogwatch_model::{Confidence, Fact, FactKind, Hash, Level};
+use klogwatch_model::{Confidence, Fact, FactKind, Hash, IncidentSeverity};
 use klogwatch_rules::catalogue::Explanation;
 
 const COMPONENT: &str = "certificates";
@@ -36,8 +36,8 @@ pub fn warning(explained: &[&Fact], reporter: &Reporter<'_>) -> Option<Incident>
     Some(Incident {
         id: Hash::of(COMPONENT),
         cause: Some(cause.into()),
-        severity: Level::Warning,
-        current_severity: Level::Warning,
+        severity: IncidentSeverity::Warning,
+        current_severity: IncidentSeverity::Warning,
         why: "A certificate has 30 days left or fewer, and no process has failed for it yet."
             .into(),
         confidence: Confidence::Confirmed,

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use klogwatch_model::{
-    Change, ClusterState, Confidence, Fact, Hash, Level, Link, MemberState, MilestoneKind,
-    Severities, Severity, Status, StormKind, Time,
+    Change, ClusterState, Confidence, Fact, Hash, IncidentSeverity, Link, MemberState,
+    MilestoneKind, Severities, Severity, Status, StormKind, Time,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -39,7 +39,7 @@ pub struct Report {
     pub causes: Vec<Finding>,
     /// Absent when no line had a time.
     pub timeline: Option<Timeline>,
-    /// Starts, exits and first errors, oldest first. With `changes`, they tell the story.
+    /// Starts, exits and first errors, oldest first.
     pub milestones: Vec<Milestone>,
     /// The line that each failed process last ended with, the latest first.
     pub last_words: Vec<Evidence>,
@@ -245,9 +245,9 @@ pub struct Incident {
     pub id: Hash,
     pub cause: Option<Arc<str>>,
     /// The highest that it reached.
-    pub severity: Level,
+    pub severity: IncidentSeverity,
     /// What it is now, which alerts and metrics carry. An unknown storm sinks to `info` after an hour.
-    pub current_severity: Level,
+    pub current_severity: IncidentSeverity,
     pub confidence: Confidence,
     pub status: Status,
     /// From the symptom to the root.

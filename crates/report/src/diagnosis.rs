@@ -5,7 +5,7 @@ use std::sync::Arc;
 use klogwatch_engine::Finding;
 use klogwatch_engine::detect::Ending;
 use klogwatch_engine::investigate::Basis;
-use klogwatch_model::{Confidence, Level, Link, Quote};
+use klogwatch_model::{Confidence, IncidentSeverity, Link, Quote};
 use klogwatch_rules::catalogue::{Explanation, RBAC_DENIED};
 use klogwatch_rules::recognize::rbac::{Denial, Denials};
 use klogwatch_rules::recognize::readable_text;
@@ -18,12 +18,14 @@ pub fn is_worth_telling(finding: &Finding<'_>, scope: Scope) -> bool {
     let is_ongoing = finding.ended_at.is_none();
     match scope {
         Scope::Input => {
-            is_ongoing || finding.detected_at.is_none() || finding.level() > Level::Info
+            is_ongoing
+                || finding.detected_at.is_none()
+                || finding.severity() > IncidentSeverity::Info
         }
         // On a node, a process can be seen to work, and its single errors mean nothing.
         Scope::Now | Scope::Live => {
             let has_failed = finding.members.iter().any(|it| it.lacks_sign_of_health);
-            is_ongoing && (finding.level() > Level::Info || has_failed)
+            is_ongoing && (finding.severity() > IncidentSeverity::Info || has_failed)
         }
     }
 }
@@ -82,7 +84,7 @@ fn evidence(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Vec<Evidence> {
         .min_by_key(|it| it.started_at);
     // The process that the root brought down.
     let failures = || {
-        // A client that exits once on the way is no news.
+        // A client that exits once on the way is not worth naming.
         let members = finding.members.iter();
         let lasting =
             members.filter(|it| it.basis == Basis::Storm || *it.process() == lead.process);
@@ -124,7 +126,7 @@ fn evidence(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Vec<Evidence> {
 
 /// The manifest that grants what was refused. There is none for a refusal that stopped and did no harm.
 fn fix(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Option<Arc<str>> {
-    let has_healed = finding.ended_at.is_some() && finding.level() < Level::Critical;
+    let has_healed = finding.ended_at.is_some() && finding.severity() < IncidentSeverity::Critical;
     if finding.cause() != Some(RBAC_DENIED)
         || finding.confidence == Confidence::Possible
         || has_healed
@@ -138,9 +140,9 @@ fn fix(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Option<Arc<str>> {
         .filter(|it| it.storm.cause() == Some(RBAC_DENIED))
     {
         let storm = &member.storm;
-        denials.merge(&storm.tally.denials);
+        denials.merge(&storm.summary.denials);
         if member.basis != Basis::Storm {
-            denials.merge(&reporter.engine.evidence.refusals.all);
+            denials.merge(&reporter.engine.evidence.denial_reader.all);
         }
         if storm.is_failure()
             && let Some(denial) = Denial::to_grant(&readable_text(&storm.words.text))

@@ -36,9 +36,9 @@ pub fn describe(
     let limits = &reporter.engine.rules.limits;
     Incident {
         id: incident.id,
-        severity: incident.highest_level,
-        current_severity: incident.level,
-        why: why(finding.severity.highest, incident.highest_level, limits).into(),
+        severity: incident.highest_severity,
+        current_severity: incident.severity,
+        why: why(finding.reasons.highest, incident.highest_severity, limits).into(),
         silence: silence(finding, diagnosis.culprit.as_deref(), reporter),
         cause: diagnosis.cause,
         confidence: diagnosis.confidence,
@@ -68,7 +68,7 @@ pub fn describe(
         ),
         sample: Arc::clone(&lead.words.text),
         component: diagnosis.component,
-        pattern: lead.tally.patterns.first().copied(),
+        pattern: lead.summary.patterns.first().copied(),
         components: distinct(processes().map(|it| Arc::clone(&it.component))),
         storms: storms.map(|it| it.storm.id).collect(),
         count: incident.events,
@@ -102,7 +102,7 @@ fn silence(
     if is_outage || is_node_down || finding.fact.is_some() || lead.kind == StormKind::Surge {
         return None;
     }
-    let pattern = || lead.tally.patterns.last().map(ToString::to_string);
+    let pattern = || lead.summary.patterns.last().map(ToString::to_string);
     let id = match (lead.cause(), lead.ending) {
         // A failure with no cause goes by its last words, or every crash loop would be silenced.
         (Some(CRASH_LOOP), Some(Ending::Unnamed)) | (None, _) => pattern()?,

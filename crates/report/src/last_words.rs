@@ -14,8 +14,8 @@ pub fn last_words(reporter: &Reporter<'_>) -> Vec<Evidence> {
     let evidence = &reporter.engine.evidence;
     let failing = evidence.processes.iter();
     let failing = failing.filter_map(|it| Some((it.key, &it.failure.as_ref()?.words.quote)));
-    // Once a process has recovered, only the story remembers how it failed.
-    let exits = evidence.story.milestones.iter().rev();
+    // Once a process has recovered, only its milestones show how it failed.
+    let exits = evidence.process_history.milestones.iter().rev();
     let exits = exits.filter(|it| it.kind == MilestoneKind::Exit);
     let exits = exits.filter_map(|it| Some((it.process.key(), it.words.as_ref()?)));
 

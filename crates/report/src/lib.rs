@@ -8,13 +8,13 @@ mod data;
 mod diagnosis;
 mod incident;
 mod last_words;
+mod milestones;
 mod overview;
 mod printable;
 mod reporter;
 #[cfg(any(test, feature = "samples"))]
 pub mod samples;
 mod snapshot;
-mod story;
 mod versions;
 mod why;
 mod wording;
@@ -49,7 +49,7 @@ pub fn report(reporter: &Reporter<'_>) -> Report {
     Report {
         incidents: incidents(&findings, |_, _| true, reporter),
         causes: causes::causes(diagnosis.as_ref(), reporter),
-        milestones: story::milestones(&with_incident, reporter),
+        milestones: milestones::milestones(&with_incident, reporter),
         last_words: last_words::last_words(reporter),
         versions: versions::logged(reporter),
         cluster: cluster::cluster(reporter),
@@ -70,7 +70,7 @@ pub fn announced(reporter: &Reporter<'_>) -> Vec<Incident> {
     incidents(&reporter.engine.findings(), is_news, reporter)
 }
 
-/// Changes whenever `announced` changes in a way that is news.
+/// Changes whenever `announced` changes in a way that receivers must be sent.
 pub fn announced_digest(engine: &engine::Engine) -> klogwatch_model::Hash {
     let kinds = engine
         .evidence

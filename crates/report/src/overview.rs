@@ -42,7 +42,7 @@ pub fn overview(reporter: &Reporter<'_>) -> Report {
     storms.sort_by_key(|storm| (storm.started_at, storm.id));
     let mut changes: Vec<_> = engine
         .evidence
-        .story
+        .process_history
         .changes
         .iter()
         .map(|change| reporter.change(change))
@@ -106,7 +106,7 @@ fn storm(storm: &detect::Storm, history: Vec<u32>, reporter: &Reporter<'_>) -> S
         kind: storm.kind,
         cause: storm.cause.clone(),
         evidence_only: !storm.is_fault(),
-        patterns: storm.tally.patterns.clone(),
+        patterns: storm.summary.patterns.clone(),
         count: storm.count,
         started_at: reporter.time(storm.started_at),
         detected_at: reporter.time(storm.detected_at),

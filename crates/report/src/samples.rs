@@ -1,14 +1,14 @@
 //! Made-up findings for the tests of what exports them.
 
 use crate::{Evidence, Incident, Role};
-use klogwatch_model::{Change, Hash, Level, Span, Time};
+use klogwatch_model::{Change, Hash, IncidentSeverity, Span, Time};
 use klogwatch_source::SourceStatus;
 
 /// Is in every field of a sample incident that holds log text.
 pub const LOG_TEXT: &str = "from-the-log";
 
 /// Open, and five minutes old.
-pub fn incident(id: u64, cause: &str, severity: Level) -> Incident {
+pub fn incident(id: u64, cause: &str, severity: IncidentSeverity) -> Incident {
     let now = Time::from(std::time::SystemTime::now());
     Incident {
         id: Hash(id),

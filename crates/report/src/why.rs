@@ -2,11 +2,11 @@
 
 use klogwatch_engine::Thresholds;
 use klogwatch_engine::investigate::SeverityReason;
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 
-/// `level` may be higher than its reason's, once the storms that showed an outage are forgotten.
-pub fn why(mut reason: SeverityReason, level: Level, limits: &Thresholds) -> String {
-    if level > reason.level() && level == Level::Critical {
+/// `severity` may be higher than its reason's, once the storms that showed an outage are forgotten.
+pub fn why(mut reason: SeverityReason, severity: IncidentSeverity, limits: &Thresholds) -> String {
+    if severity > reason.severity() && severity == IncidentSeverity::Critical {
         reason = reason.max(SeverityReason::Stalled);
     }
     let usual = limits.page_after;

@@ -44,13 +44,13 @@ pub struct Saved {
 
 /// What journalctl gave last, or that it was started.
 #[derive(Clone, Copy, Debug)]
-struct Heard {
+struct LastOutput {
     at: Moment,
     /// The time of the last record.
     written: Option<Time>,
 }
 
-impl Heard {
+impl LastOutput {
     /// A record that was old when it came may be followed by more.
     fn promises_more(self, now: Span) -> bool {
         let was_old = self
@@ -74,7 +74,7 @@ pub struct Journal {
     position: Saved,
     process: Option<Process>,
     started_at: Option<Span>,
-    heard: Option<Heard>,
+    heard: Option<LastOutput>,
     /// The record that journalctl was told to start at, until its first has arrived.
     expected: Option<String>,
     /// What is left of a chunk in which a replay ended.
@@ -130,7 +130,7 @@ impl Journal {
     }
 
     /// A journal that nobody asked for, and that never gave a record, is not missed.
-    pub fn unseen(&self) -> Option<UnavailableLog> {
+    pub fn unavailable(&self) -> Option<UnavailableLog> {
         let is_expected = self.query.unit.is_some() || self.position.last.is_some();
         let since = self.position.down_since.filter(|_| is_expected)?;
         let error = self.error.as_deref().unwrap_or("journalctl gives nothing");
@@ -216,7 +216,7 @@ impl Journal {
             .is_none_or(|started| now.steady - started >= RETRY_AFTER);
         if self.process.is_none() && may_start {
             self.started_at = Some(now.steady);
-            self.heard = Some(Heard {
+            self.heard = Some(LastOutput {
                 at: now,
                 written: None,
             });
@@ -237,7 +237,7 @@ impl Journal {
             match self.process.as_ref()?.output.recv_timeout(patience) {
                 Ok(Output::Records(bytes)) => {
                     let written = bytes.rsplit(|&byte| byte == b'\n').find_map(written_at);
-                    self.heard = Some(Heard { at: now, written });
+                    self.heard = Some(LastOutput { at: now, written });
                     (self.error, self.position.down_since) = (None, None);
                     return Some(bytes);
                 }
@@ -300,7 +300,7 @@ mod tests {
         };
         let is_behind = |written: Option<i64>, asked| {
             let written = written.map(Time::from_seconds);
-            Heard { at, written }.promises_more(Span::seconds(asked))
+            LastOutput { at, written }.promises_more(Span::seconds(asked))
         };
         assert!(is_behind(Some(0), 304) && is_behind(None, 304));
         assert!(!is_behind(Some(0), 305) && !is_behind(None, 305));

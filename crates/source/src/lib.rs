@@ -9,14 +9,14 @@ mod names;
 mod open_order;
 mod packed;
 mod place;
-mod portion;
 pub mod progress;
 mod read_ahead;
+mod read_limit;
 pub mod replay;
 mod spool;
 mod status;
 pub mod tail;
-mod unseen;
+mod unavailable;
 pub mod wake;
 
 use std::io;
@@ -24,10 +24,10 @@ use std::path::Path;
 
 pub use names::{component_of_path, log_name};
 pub use open_order::open_order;
-pub use portion::Portion;
 pub use read_ahead::Text;
+pub use read_limit::ReadLimit;
 pub use status::{LostLog, SourceStatus, Sources};
-pub use unseen::{UnavailableLog, Writers};
+pub use unavailable::{UnavailableLog, Writers};
 
 /// What failed, on which path, and what to do about it.
 pub fn cannot_read(path: &Path, error: &io::Error) -> String {

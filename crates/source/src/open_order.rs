@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::replay::Input;
 use klogwatch_model::Tier;
 
-/// Each takes about 20 KiB, for its lane and its batches, and a scan is to stay within 96 MiB.
+/// Each takes about 20 KiB, for its parser and its batches, and a scan is to stay within 96 MiB.
 const MAX_OPEN_LOGS: usize = 3072;
 
 /// The first wave has the control plane, and the newest of the rest. Each keeps the order of `inputs`.

@@ -37,7 +37,7 @@ pub enum Step {
 }
 
 impl Step {
-    /// A slice whose end [`Place::bound`] will give.
+    /// A slice whose end [`LogLocation::bound`] will give.
     pub fn from(offset: u64) -> Self {
         Self::Slice {
             offset,
@@ -57,12 +57,12 @@ impl Step {
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct LogLocation {
     store: Arc<Store>,
     steps: Vec<Step>,
 }
 
-impl From<Store> for Place {
+impl From<Store> for LogLocation {
     fn from(store: Store) -> Self {
         Self {
             store: Arc::new(store),
@@ -71,7 +71,7 @@ impl From<Store> for Place {
     }
 }
 
-impl Place {
+impl LogLocation {
     pub fn then(&self, step: Step) -> Self {
         Self {
             store: Arc::clone(&self.store),

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::place::Place;
+use super::place::LogLocation;
 use super::progress::{Counted, Progress};
 use super::read_ahead::{ReadAhead, Text, Unopened};
 use klogwatch_model::{LogName, Time};
@@ -24,7 +24,7 @@ pub struct Input {
     pub size: Size,
     pub numbering: Numbering,
     pub rank: Option<Rank>,
-    pub(super) place: Place,
+    pub(super) place: LogLocation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

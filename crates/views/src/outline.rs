@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use super::cascade::Storms;
+use super::headline::{Headline, StatusColor, tally};
+use super::milestones::MilestoneList;
 use super::patterns::PatternList;
 use super::problem::{Problem, status};
-use super::story::Story;
-use super::verdict::{StatusColor, Verdict, tally};
-use klogwatch_model::{Fact, Level, Span, Status};
+use klogwatch_model::{Fact, IncidentSeverity, Span, Status};
 use klogwatch_report::words;
 use klogwatch_report::{Finding, Incident, Report};
 
@@ -39,10 +39,10 @@ impl<'a> Outline<'a> {
         for incident in beside_the_diagnosis(report) {
             let matters = match incident.severity {
                 _ if is_about_now(report) && status(incident) == Status::Over => false,
-                Level::Critical => true,
+                IncidentSeverity::Critical => true,
                 // Without a cause it has little advice, so it is told only for want of better.
-                Level::Warning => incident.cause.is_some() || problems.is_empty(),
-                Level::Info => false,
+                IncidentSeverity::Warning => incident.cause.is_some() || problems.is_empty(),
+                IncidentSeverity::Info => false,
             };
             let is_told = problems
                 .iter()
@@ -101,15 +101,15 @@ impl<'a> Outline<'a> {
         span < MIN_SPAN || report.events < MIN_EVENTS
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub fn headline(&self) -> Headline {
         let report = self.report;
-        let levels = |wanted: Status| -> Vec<Level> {
+        let severities = |wanted: Status| -> Vec<IncidentSeverity> {
             let incidents = report.incidents.iter().filter(|it| status(it) == wanted);
             incidents.map(|incident| incident.severity).collect()
         };
-        let (ongoing, over) = (levels(Status::Ongoing), levels(Status::Over));
-        if let Some(verdict) = Verdict::of_trouble(self.diagnosis(), &ongoing, self.facts.len()) {
-            return verdict;
+        let (ongoing, over) = (severities(Status::Ongoing), severities(Status::Over));
+        if let Some(headline) = Headline::of_trouble(self.diagnosis(), &ongoing, self.facts.len()) {
+            return headline;
         }
         let within = if report.skipped.is_empty() {
             ""
@@ -117,7 +117,9 @@ impl<'a> Outline<'a> {
             " in what was read"
         };
         let is_whole = report.skipped.is_empty() && !self.is_too_short();
-        let was_serious = over.iter().any(|&level| level > Level::Info);
+        let was_serious = over
+            .iter()
+            .any(|&severity| severity > IncidentSeverity::Info);
         let is_guess = self.diagnosis().is_some_and(|it| !it.is_over());
         let words = if is_guess {
             format!("No clear fault{within}, and one possible problem")
@@ -151,10 +153,10 @@ impl<'a> Outline<'a> {
         } else {
             StatusColor::Unsure
         };
-        Verdict { tone, words }
+        Headline { tone, words }
     }
 
-    /// What the verdict rests on. Not yet printable.
+    /// What the headline rests on. Not yet printable.
     pub fn scope(&self) -> String {
         let report = self.report;
         if report.events == 0 {
@@ -162,7 +164,7 @@ impl<'a> Outline<'a> {
             let guess =
                 "The input is empty, or all of it is outside the time or the node asked for.";
             return if is_explained {
-                "The logs' side of the story is missing."
+                "No log lines were read."
             } else {
                 guess
             }
@@ -201,11 +203,11 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// A healthy log has a story only if something changed.
-    pub fn story(&self, most: usize) -> Option<Story<'a>> {
+    /// A healthy log shows its milestones only if something changed.
+    pub fn milestones(&self, most: usize) -> Option<MilestoneList<'a>> {
         let lead = self.problems.first();
         let is_wanted = lead.is_some() || !self.report.changes.is_empty();
-        is_wanted.then(|| Story::of(self.report, lead.and_then(Problem::began), most))?
+        is_wanted.then(|| MilestoneList::of(self.report, lead.and_then(Problem::began), most))?
     }
 
     /// The heading of a list of `things`: `Other things`, if a problem was told before.

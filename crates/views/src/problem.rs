@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::evidence::{Quoted, Repeats, quoted};
-use klogwatch_model::{Change, Confidence, Fact, Level, Link, ProcessState, Status, Time};
+use klogwatch_model::{
+    Change, Confidence, Fact, IncidentSeverity, Link, ProcessState, Status, Time,
+};
 use klogwatch_report::words;
 use klogwatch_report::{Diagnosis, Evidence, Incident, Report};
 
@@ -92,7 +94,7 @@ impl<'a> Problem<'a> {
         }
     }
 
-    pub fn level(&self) -> Option<Level> {
+    pub fn severity(&self) -> Option<IncidentSeverity> {
         self.incident.map(|incident| incident.severity)
     }
 
@@ -108,18 +110,18 @@ impl<'a> Problem<'a> {
     /// A process is or was out of service.
     pub fn is_outage(&self) -> bool {
         let is_out = |link: &Link| link.state >= ProcessState::Stalled;
-        self.level() == Some(Level::Critical) || self.chain.iter().any(is_out)
+        self.severity() == Some(IncidentSeverity::Critical) || self.chain.iter().any(is_out)
     }
 
     /// The word that stands before its title, and the severity that colours it. What is over, or is
     /// only a guess, has no colour.
-    pub fn badge(&self, level: Option<Level>) -> (String, Option<Level>) {
-        match level {
-            Some(level) if self.is_over() => (format!("was {level}"), None),
+    pub fn badge(&self, severity: Option<IncidentSeverity>) -> (String, Option<IncidentSeverity>) {
+        match severity {
+            Some(severity) if self.is_over() => (format!("was {severity}"), None),
             None if self.is_over() => ("over".into(), None),
-            None | Some(Level::Info) if !self.is_pressing() => ("possible".into(), None),
-            Some(level) => (level.to_string(), Some(level)),
-            None => ("diagnosis".into(), Some(Level::Warning)),
+            None | Some(IncidentSeverity::Info) if !self.is_pressing() => ("possible".into(), None),
+            Some(severity) => (severity.to_string(), Some(severity)),
+            None => ("diagnosis".into(), Some(IncidentSeverity::Warning)),
         }
     }
 

@@ -8,12 +8,12 @@ use nom::combinator::success;
 use nom::sequence::terminated;
 
 use super::{Line, MAX_PREFIX_BYTES};
-use crate::gist::may_hold_err;
+use crate::message_parts::may_hold_err;
 use crate::pairs::{self, Pairs};
 use crate::search::{first_of, fits_columns};
 use crate::stamp::{after, date_time, digits, time_of_day};
 use crate::text::quoted;
-use crate::{Format, Gist, Parsed, Severity, Source, Stamp, Text};
+use crate::{Format, MessageParts, Parsed, Severity, Source, Stamp, Text};
 
 #[inline(always)]
 pub(crate) fn line(input: &[u8]) -> Option<Line<'_>> {
@@ -141,14 +141,14 @@ fn klogr(text: &[u8]) -> Option<&[u8]> {
 }
 
 #[inline]
-pub(crate) fn gist(text: &[u8]) -> Gist<'_> {
+pub(crate) fn message_parts(text: &[u8]) -> MessageParts<'_> {
     match structured(text) {
         Some((message, pairs)) if !may_hold_err(text, text.len() - pairs.len()) => {
-            Gist { message, err: None }
+            MessageParts { message, err: None }
         }
-        Some((message, pairs)) => Gist::with_fields(message, Pairs(pairs)),
-        None => klogr(text).map_or(Gist::plain(text), |pairs| {
-            Gist::from_fields(text, Pairs(pairs))
+        Some((message, pairs)) => MessageParts::with_fields(message, Pairs(pairs)),
+        None => klogr(text).map_or(MessageParts::plain(text), |pairs| {
+            MessageParts::from_fields(text, Pairs(pairs))
         }),
     }
 }

@@ -32,7 +32,7 @@ struct Seen {
 impl Seen {
     fn of(event: &Event<'_>) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let gist = event.body.gist();
+        let message_parts = event.body.message_parts();
         Self {
             line: event.line,
             stamp: event.stamp,
@@ -44,8 +44,8 @@ impl Seen {
             pid: event.pid,
             bytes: event.bytes,
             format: event.body.format.as_str(),
-            message: gist.message.to_string(),
-            err: gist.err.map(|err| err.to_string()),
+            message: message_parts.message.to_string(),
+            err: message_parts.err.map(|err| err.to_string()),
             fields: event
                 .body
                 .fields()

@@ -182,12 +182,16 @@ fn lines_that_a_terminal_wrapped_are_whole_again() {
         format!("Mar 07 09:15:02 cp1 ledger[812]: {HEADER}\"Sync failed\" err=\"{reason}\""),
         format!("{HEADER}cannot load the ledger, and so gives up on it: {reason}"),
     ];
-    let gist =
+    let message_parts =
         |log: &str| Vec::from_iter(decode_paste(log).into_iter().map(|it| (it.message, it.err)));
     for width in [80, 100, 133] {
         let rows = lines.iter().flat_map(|line| line.as_bytes().chunks(width));
         let rows = Vec::from_iter(rows.map(String::from_utf8_lossy));
-        assert_eq!(gist(&rows.join("\n")), gist(&lines.join("\n")), "{width}");
+        assert_eq!(
+            message_parts(&rows.join("\n")),
+            message_parts(&lines.join("\n")),
+            "{width}"
+        );
     }
 }
 

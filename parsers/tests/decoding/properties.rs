@@ -55,7 +55,7 @@ proptest! {
     fn a_new_decoder_can_take_over_at_any_byte(log in log(), at in any::<prop::sample::Index>()) {
         let (before, after) = log.split_at(at.index(log.len() + 1));
         let (mut first, mut second, mut messages) = (Decoder::default(), Decoder::default(), Vec::new());
-        let mut keep = |event: &Event<'_>| messages.push(event.body.gist().message.to_string());
+        let mut keep = |event: &Event<'_>| messages.push(event.body.message_parts().message.to_string());
         first.feed(before, &mut keep);
         second.feed(&before[before.len() - first.unfinished_bytes() as usize..], &mut |_| {});
         second.feed(after, &mut keep);

@@ -136,9 +136,9 @@ impl Logs {
             BufReader::new(File::open(&path)?),
             metadata.modified().ok().map(Into::into),
         );
-        let is_add_on =
+        let is_ordinary_pod =
             log.pod.is_some() && Programs::built_in().tier(&log.component) == Tier::Other;
-        let limit = if is_add_on {
+        let limit = if is_ordinary_pod {
             MAX_ADD_ON_BYTES
         } else {
             MAX_LOG_BYTES

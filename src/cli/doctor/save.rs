@@ -16,7 +16,7 @@ use klogwatch_report::Report;
 use klogwatch_views::markdown;
 
 /// What `doctor` has read and found.
-pub struct Look {
+pub struct DoctorResult {
     pub settings: Settings,
     pub inspection: Inspection,
     /// By the node's own clock.
@@ -26,7 +26,7 @@ pub struct Look {
     pub report: Report,
 }
 
-impl Look {
+impl DoctorResult {
     pub fn save(self, path: &Path) -> anyhow::Result<()> {
         let (root, now) = (&self.settings.root, self.replay.now);
         let index = Index {

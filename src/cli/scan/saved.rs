@@ -57,7 +57,7 @@ impl SavedNodes {
                 };
                 true
             });
-            // What it holds besides its logs is no news.
+            // What it holds besides its logs need not be listed.
             listing.skipped.retain(|(name, _)| {
                 let path = name.strip_prefix(folder);
                 path.is_none_or(|path| index.logs.iter().any(|log| log.path == path))

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::daemon::monitor::STUCK_AFTER;
-use klogwatch_model::{Hash, Level, Span, Time};
+use klogwatch_model::{Hash, IncidentSeverity, Span, Time};
 use klogwatch_report::{Incident, printable, words};
 use klogwatch_source::UnavailableLog;
 
 const COMPONENT: &str = "klogwatch";
 /// Longer than a rotation takes, or the start of a pod's replacement.
-const UNSEEN_FOR: Span = Span::seconds(15);
+const UNAVAILABLE_FOR: Span = Span::seconds(15);
 const HANG_ADVICE: &str = "See whether a disk or a network mount hangs: `dmesg -T | tail` and `grep -E 'nfs|fuse' /proc/mounts`";
 
 pub fn stuck_reader(now: Time) -> Incident {
@@ -35,9 +35,12 @@ pub fn stuck_reader(now: Time) -> Incident {
 }
 
 /// One for each component of the control plane or the node, and one for all other logs.
-pub fn unseen_logs(unseen: &[UnavailableLog], now: Time) -> Vec<Incident> {
+pub fn unavailable_logs(unavailable: &[UnavailableLog], now: Time) -> Vec<Incident> {
     let mut by_component = BTreeMap::<_, Vec<_>>::new();
-    for log in unseen.iter().filter(|log| now - log.since >= UNSEEN_FOR) {
+    for log in unavailable
+        .iter()
+        .filter(|log| now - log.since >= UNAVAILABLE_FOR)
+    {
         by_component
             .entry(log.component.as_deref())
             .or_default()
@@ -87,14 +90,14 @@ fn unseen_log(log: &UnavailableLog, others: usize) -> Incident {
         title: printable(&title).into(),
         summary: printable(&summary).into(),
         culprit_id: Some(component.unwrap_or("other-logs").into()),
-        ..warning(&advice, log.since, log.since + UNSEEN_FOR)
+        ..warning(&advice, log.since, log.since + UNAVAILABLE_FOR)
     }
 }
 
 fn warning(advice: &[Arc<str>], started_at: Time, detected_at: Time) -> Incident {
     Incident {
-        severity: Level::Warning,
-        current_severity: Level::Warning,
+        severity: IncidentSeverity::Warning,
+        current_severity: IncidentSeverity::Warning,
         advice: advice.to_vec(),
         bare_advice: advice.to_vec(),
         component: COMPONENT.into(),

@@ -52,19 +52,19 @@ impl NodeFiles {
         let mut watcher = Watcher::new(root, snapshot.clone());
         let mut certificates = Vec::new();
         Self::start(root, snapshot, move |Question { now, in_doubt }, answer| {
-            let news = watcher.look(now.wall, now.steady);
+            let update = watcher.look(now.wall, now.steady);
             let is_renewed =
                 std::mem::replace(&mut certificates, watcher.expiries()) != certificates;
             let known =
-                (news.has_new_findings || news.has_new_snapshot || is_renewed).then(|| Known {
+                (update.has_new_findings || update.has_new_snapshot || is_renewed).then(|| Known {
                     snapshot: watcher.snapshot().clone(),
                     inspection: watcher.inspection().clone(),
                     certificates: certificates.clone(),
                 });
             answer(Answer {
-                changes: news.changes,
+                changes: update.changes,
                 known,
-                must_be_saved: news.has_new_snapshot,
+                must_be_saved: update.has_new_snapshot,
             });
             // After the answer, so that nobody waits for a process that hangs.
             watcher.probe(&in_doubt, now.steady);

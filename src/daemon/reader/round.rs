@@ -7,7 +7,7 @@ use klogwatch_model::{Span, Time};
 use klogwatch_pipeline::{Refill, merge};
 use klogwatch_rules::recognize::Batch;
 use klogwatch_source::tail::Moment;
-use klogwatch_source::{Portion, Writers};
+use klogwatch_source::{ReadLimit, Writers};
 
 /// A round ends after this long, so that a flood cannot hold up the other files, a scrape or a save.
 pub const ROUND_TIME: Span = Span::millis(100);
@@ -68,7 +68,7 @@ pub fn read(
     waits_for_journals: bool,
 ) -> Outcome {
     batches.resize_with(sources.len(), Batch::default);
-    let (portion, mut read_anything) = (Portion::of(sources.len()), false);
+    let (read_limit, mut read_anything) = (ReadLimit::of(sources.len()), false);
     let round_time = if waits_for_journals {
         FIRST_ROUND_TIME
     } else {
@@ -93,7 +93,7 @@ pub fn read(
             batch,
             bytes,
             Read {
-                portion,
+                read_limit,
                 clock,
                 now,
                 may_wait,

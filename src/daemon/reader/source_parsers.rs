@@ -14,7 +14,7 @@ use klogwatch_rules::catalogue::Catalogue;
 use klogwatch_rules::recognize::{Batch, Recognizer};
 use klogwatch_source::journal::Journal;
 use klogwatch_source::tail::{Log, Moment, Piece, StreamId};
-use klogwatch_source::{Portion, Writers};
+use klogwatch_source::{ReadLimit, Writers};
 
 /// An unfinished entry is ended after this much silence.
 const FLUSH_AFTER: Span = Span::seconds(5);
@@ -50,7 +50,7 @@ impl Source<'_> {
 /// What a source is read with.
 #[derive(Clone, Copy)]
 pub struct Read<'a> {
-    pub portion: Portion,
+    pub read_limit: ReadLimit,
     pub clock: &'a dyn Clock,
     pub now: Moment,
     /// For a journal's backlog.
@@ -122,7 +122,7 @@ impl SourceParsers {
         read: Read<'_>,
     ) -> bool {
         let Read {
-            portion,
+            read_limit,
             clock,
             now,
             may_wait,
@@ -134,7 +134,7 @@ impl SourceParsers {
                     last_at_end: log.last_at_end,
                     now: clock.now(),
                 };
-                match log.read(buffer, portion, now) {
+                match log.read(buffer, read_limit, now) {
                     Some(Piece::Bytes {
                         stream,
                         range,

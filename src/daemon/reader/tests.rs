@@ -7,5 +7,5 @@ mod node;
 mod saves;
 mod storage;
 mod time;
-mod unseen;
+mod unavailable;
 mod writer;

@@ -60,7 +60,7 @@ pub struct Opened {
 }
 
 #[derive(Debug)]
-pub enum Flaw {
+pub enum DecodeError {
     Newer(u32),
     Corrupt(String),
 }
@@ -126,20 +126,22 @@ fn unseal(line: &[u8]) -> Option<(&str, &str, &[u8])> {
     Some((word()?, word()?, fields.next()?))
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Opened, Flaw> {
+pub fn decode(bytes: &[u8]) -> Result<Opened, DecodeError> {
     let lines: Vec<_> = bytes
         .split(|&byte| byte == b'\n')
         .take(32 + MAX_LATER_NOTIFICATION_LOGS)
         .collect();
     let header: Header = serde_json::from_slice(lines.first().copied().unwrap_or_default())
-        .map_err(|error| Flaw::Corrupt(format!("{:?} error in its header", error.classify())))?;
+        .map_err(|error| {
+            DecodeError::Corrupt(format!("{:?} error in its header", error.classify()))
+        })?;
     match (header.format, &lines[..]) {
         (1, &[_, notification_log, reader, ..])
             if header.xxh3 == Some(Hash::of(notification_log).and(reader).to_string()) =>
         {
             Ok(decode_format_1(notification_log, reader))
         }
-        (..=1, _) => Err(Flaw::Corrupt("its checksum is wrong".to_owned())),
+        (..=1, _) => Err(DecodeError::Corrupt("its checksum is wrong".to_owned())),
         (format @ 2..=FORMAT, _) => {
             let intact = lines
                 .iter()
@@ -158,7 +160,7 @@ pub fn decode(bytes: &[u8]) -> Result<Opened, Flaw> {
             let engine = engine.map(SavedEngine::Current);
             Ok(parts.open(engine))
         }
-        (newer, _) => Err(Flaw::Newer(newer)),
+        (newer, _) => Err(DecodeError::Newer(newer)),
     }
 }
 

@@ -20,8 +20,8 @@ use super::kinds::webhook::KIND as WEBHOOK;
 use super::stats::DeliveryStats;
 use super::*;
 use crate::{Identity, parse_label};
-use klogwatch_model::Level;
-use klogwatch_model::Level::{Critical, Info, Warning};
+use klogwatch_model::IncidentSeverity;
+use klogwatch_model::IncidentSeverity::{Critical, Info, Warning};
 use klogwatch_model::{Span, Time};
 use klogwatch_report::samples::{LOG_TEXT, ended, incident};
 
@@ -159,6 +159,6 @@ fn gist(request: &Value) -> String {
     alerts.collect::<Vec<_>>().join(" ")
 }
 
-fn disk(severity: Level) -> Incident {
+fn disk(severity: IncidentSeverity) -> Incident {
     incident(1, "disk-full", severity)
 }

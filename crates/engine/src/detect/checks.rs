@@ -10,7 +10,7 @@ use crate::Rules;
 
 /// The latest check of one process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checked {
+pub struct LastCheck {
     pub liveness: Liveness,
     pub at: Time,
     /// The first of the checks in a row that have failed.
@@ -22,7 +22,7 @@ pub struct Checked {
     pub is_dismissed: bool,
 }
 
-impl Checked {
+impl LastCheck {
     pub fn is_failing(&self) -> bool {
         self.failing_since.is_some() && !self.is_dismissed
     }
@@ -59,7 +59,7 @@ impl Evidence {
             let name = ProcessId::new(&component, node, None);
             let place = self.processes.place_of_subject(name);
             let process = self.processes.at(place);
-            process.checked = Some(Checked::after(process.checked.take(), &check, now));
+            process.checked = Some(LastCheck::after(process.checked.take(), &check, now));
             if check.liveness == Liveness::Healthy {
                 process.pass_probe(now);
                 self.storms.follow_failure(process, false, now, rules);

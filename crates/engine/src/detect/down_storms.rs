@@ -3,10 +3,10 @@
 use klogwatch_model::{Liveness, Quote, Span, StormKind, Tier, Time};
 use klogwatch_rules::catalogue::CRASH_LOOP;
 
+use super::storm::Bucket;
 use super::storm::StormTrigger;
 use super::storms::Storms;
-use super::tally::Tally;
-use super::window::Bucket;
+use super::summary::LineSummary;
 use super::{Ending, Process, Storm, TimeRange};
 use crate::Rules;
 
@@ -113,7 +113,7 @@ fn onset(times: Vec<Time>, first: Quote, quiet: Span) -> StormTrigger {
         kind: StormKind::Down,
         buckets: buckets.collect(),
         quiet,
-        tally: Tally::default(),
+        summary: LineSummary::default(),
         first,
     }
 }

@@ -100,7 +100,7 @@ impl Evidence {
     /// Whether the silence after this storm proves nothing: its process has not come back, or its
     /// log is not being read.
     pub fn lacks_sign_of_health(&self, storm: &Storm, rules: &Rules) -> bool {
-        let is_quiet_enough = !storm.is_failure() && storm.tally.outage.is_none();
+        let is_quiet_enough = !storm.is_failure() && storm.summary.outage.is_none();
         if !storm.is_open() || (is_quiet_enough && self.watermarks.are_all_level()) {
             return false;
         }
@@ -114,7 +114,7 @@ impl Evidence {
             return false;
         }
         let has_paged = storm
-            .tally
+            .summary
             .outage
             .is_some_and(|it| it.span() >= rules.limits.page_after);
         let was_stopped = has_paged && process.stays_stopped_since(storm.started_at);

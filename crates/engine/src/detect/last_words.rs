@@ -97,7 +97,7 @@ impl LastWords {
 
 /// A line that may turn out to be last words. Its buffer is reused, and it is redacted only then.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Kept {
+struct KeptLine {
     /// Its text and source are out of date unless `unredacted` is empty.
     quote: Quote,
     #[serde(skip)]
@@ -113,7 +113,7 @@ struct Kept {
     is_exit: bool,
 }
 
-impl Kept {
+impl KeptLine {
     #[inline]
     fn keep(&mut self, line: Line<'_>, catalogue: &Catalogue) {
         if !Arc::ptr_eq(&self.quote.writer, &line.origin.process) {
@@ -165,16 +165,16 @@ impl Kept {
 /// The last line and the last error of the current run, and the line that it stopped with.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Recent {
-    line: Option<Kept>,
-    error: Option<Kept>,
-    stop: Option<Kept>,
+pub struct RecentLines {
+    line: Option<KeptLine>,
+    error: Option<KeptLine>,
+    stop: Option<KeptLine>,
     /// The last line before the latest pause, and when that ended.
-    before_pause: Option<Kept>,
+    before_pause: Option<KeptLine>,
     resumed_at: Option<Time>,
 }
 
-impl Recent {
+impl RecentLines {
     #[inline]
     pub fn keep(&mut self, line: Line<'_>, catalogue: &Catalogue) {
         let time = line.record.time;
@@ -195,7 +195,7 @@ impl Recent {
         }
         // What stalls a process says more than the errors that follow from it.
         let is_stall = line.record.verdict.mark == Some(Mark::Stalled);
-        let is_stalled = |error: &Kept| error.is_stall && error.is_within(LEASE_TIME, time);
+        let is_stalled = |error: &KeptLine| error.is_stall && error.is_within(LEASE_TIME, time);
         if is_stall || !self.error.as_ref().is_some_and(is_stalled) {
             self.error.get_or_insert_default().keep(line, catalogue);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use klogwatch_model::{Hash, ProcessId, Span, Time, Weight};
 use klogwatch_rules::catalogue::{Cause, Reach};
-use klogwatch_rules::recognize::membership::{MemberId, News, PEER_UNREACHABLE, membership};
+use klogwatch_rules::recognize::membership::{MemberEvent, MemberId, PEER_UNREACHABLE, membership};
 use klogwatch_rules::recognize::{Line, QUOTE_BYTES};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ pub struct Members {
     /// The names in this node's manifest, by address. The log that listed them may be long gone.
     #[serde(skip)]
     pub names: BTreeMap<Arc<str>, Arc<str>>,
-    /// How many lines have had news.
+    /// How many lines have changed something.
     #[serde(skip)]
     pub(super) changes: u64,
 }
@@ -83,9 +83,9 @@ impl Members {
         let said = membership(line);
         let Some(time) = line.record.time else { return };
         let process = &line.origin.process;
-        match said.news {
-            Some(News::AwaitsLease) => return self.note_lease(process, false, time),
-            Some(News::HoldsLease) => return self.note_lease(process, true, time),
+        match said.event {
+            Some(MemberEvent::AwaitsLease) => return self.note_lease(process, false, time),
+            Some(MemberEvent::HoldsLease) => return self.note_lease(process, true, time),
             None if said.own_id.is_none() => return,
             _ => self.changes += 1,
         }
@@ -96,8 +96,8 @@ impl Members {
         }
         view.heard_at = view.heard_at.max(time);
         view.id = said.own_id.or(view.id);
-        if let Some(news) = said.news {
-            view.hear(news, line, time, rules);
+        if let Some(event) = said.event {
+            view.hear(event, line, time, rules);
         }
     }
 
@@ -152,9 +152,15 @@ impl View {
         ids
     }
 
-    fn hear(&mut self, news: News, line: Line<'_>, time: Time, rules: &Rules) -> Option<()> {
-        match news {
-            News::Flags {
+    fn hear(
+        &mut self,
+        event: MemberEvent,
+        line: Line<'_>,
+        time: Time,
+        rules: &Rules,
+    ) -> Option<()> {
+        match event {
+            MemberEvent::Flags {
                 name,
                 address,
                 listed,
@@ -167,34 +173,34 @@ impl View {
                 let by_address = listed.into_iter().map(|(name, address)| (address, name));
                 self.names.extend(by_address);
             }
-            News::Voters(voters) => {
+            MemberEvent::Voters(voters) => {
                 let former = self.peers.iter_mut().filter(|(id, _)| !voters.contains(id));
                 former.for_each(|(_, peer)| peer.absences.end(time));
                 (self.voters, self.voters_at) = (Some(voters), time);
             }
-            News::Added(id, address) if Some(id) == self.id => {
+            MemberEvent::Added(id, address) if Some(id) == self.id => {
                 self.address = address.or(self.address.take());
             }
-            News::Added(id, address) => {
+            MemberEvent::Added(id, address) => {
                 let peer = self.peer(id)?;
                 peer.address = address.or(peer.address.take());
                 peer.is_removed = false;
             }
-            News::Removed(id) => {
+            MemberEvent::Removed(id) => {
                 let peer = self.peer(id)?;
                 peer.is_removed = true;
                 peer.absences.end(time);
             }
-            News::Reached(id) => {
+            MemberEvent::Reached(id) => {
                 let peer = self.peer(id)?;
                 peer.reached_at = Some(time);
                 peer.absences.end(time);
             }
-            News::Lost(id) => {
+            MemberEvent::Lost(id) => {
                 self.peer(id)?.reached_at = None;
                 self.miss(id, line, time, rules)?;
             }
-            News::Unreachable(id, address) => {
+            MemberEvent::Unreachable(id, address) => {
                 let is_unlisted = self.voters.as_ref().is_some_and(|it| !it.contains(&id));
                 if is_unlisted && !self.peers.contains_key(&id) {
                     // It has joined while the log was not being read.
@@ -206,19 +212,19 @@ impl View {
                     reconsider(self.miss(id, line, time, rules)?, line, time, rules);
                 }
             }
-            News::Stranger(id) => {
+            MemberEvent::Stranger(id) => {
                 remember(&mut self.stranger_patterns, line.record.pattern);
                 if self.strangers.len() >= MAX_PEERS {
                     self.strangers.clear();
                 }
                 self.strangers.insert(id?, time);
             }
-            News::Rejected => remember(&mut self.rejection_patterns, line.record.pattern),
-            News::Leader(id) => {
+            MemberEvent::Rejected => remember(&mut self.rejection_patterns, line.record.pattern),
+            MemberEvent::Leader(id) => {
                 self.leader = Some(id);
                 self.leaderless.end(time);
             }
-            News::NoLeader => {
+            MemberEvent::NoLeader => {
                 self.leader = None;
                 let gaps = Gaps {
                     while_open: rules.limits.quiet,
@@ -230,7 +236,7 @@ impl View {
                     interval.words = line.quote(QUOTE_BYTES);
                 }
             }
-            News::AwaitsLease | News::HoldsLease => {}
+            MemberEvent::AwaitsLease | MemberEvent::HoldsLease => {}
         }
         Some(())
     }

@@ -5,6 +5,7 @@ mod burst;
 mod call_sites;
 mod checks;
 mod counts;
+mod denial_reader;
 mod down_storms;
 mod downtime;
 mod facts;
@@ -15,15 +16,14 @@ pub(crate) mod last_words;
 pub(crate) mod members;
 pub(crate) mod patterns;
 pub(crate) mod process;
+mod process_history;
 mod processes;
-mod refusals;
 pub(crate) mod run;
 mod settings;
 pub(crate) mod storm;
 pub(crate) mod storms;
-mod story;
+pub(crate) mod summary;
 pub(crate) mod surge;
-pub(crate) mod tally;
 mod watermarks;
 pub(crate) mod window;
 
@@ -36,13 +36,13 @@ pub use self::histogram::{Axis, Histogram, History};
 pub use self::last_words::Ending;
 pub use self::patterns::Row;
 pub use self::process::Process;
+pub use self::process_history::{Milestone, ProcessHistory};
 pub use self::storm::Storm;
-pub use self::story::{Milestone, Story};
 
+use self::denial_reader::DenialReader;
 use self::members::Members;
 use self::patterns::Patterns;
 use self::processes::Processes;
-use self::refusals::Refusals;
 use self::run::RunEvent;
 use self::storms::Storms;
 use self::watermarks::Watermarks;
@@ -91,8 +91,8 @@ pub struct Evidence {
     pub patterns: Patterns,
     pub processes: Processes,
     pub storms: Storms,
-    pub refusals: Refusals,
-    pub story: Story,
+    pub denial_reader: DenialReader,
+    pub process_history: ProcessHistory,
     pub members: Members,
     pub facts: Vec<KnownFact>,
     pub watermarks: Watermarks,
@@ -118,8 +118,8 @@ impl Evidence {
             patterns: Patterns::restore(memory.patterns),
             processes: Processes::restore(memory.processes),
             storms: Storms::restore(memory.storms),
-            refusals: Refusals::new(memory.denials),
-            story: memory.story,
+            denial_reader: DenialReader::new(memory.denials),
+            process_history: memory.process_history,
             members: memory.members,
             facts: memory.facts,
             watermarks: Watermarks::default(),
@@ -136,8 +136,8 @@ impl Evidence {
             patterns: self.patterns.sorted().into_iter().cloned().collect(),
             processes: self.processes.iter().map(Process::save).collect(),
             storms: self.storms.save(self.watermarks.now),
-            denials: self.refusals.all.clone(),
-            story: self.story.clone(),
+            denials: self.denial_reader.all.clone(),
+            process_history: self.process_history.clone(),
             members: self.members.clone(),
             facts: self.facts.clone(),
             ..EngineState::default()
@@ -242,7 +242,7 @@ impl Evidence {
     ) {
         let process = self.processes.at(place);
         let denial =
-            self.refusals
+            self.denial_reader
                 .read(line, line.record.time.unwrap_or_default(), &rules.catalogue);
         let Some(time) = line.record.time else { return };
         if line.weight() != Weight::None && feeds_window {
@@ -273,7 +273,9 @@ impl Evidence {
             for stated in groups {
                 let changes = process.settings.compare(stated, &process.name, time);
                 if line.record.time.is_some() {
-                    changes.into_iter().for_each(|it| self.story.add_change(it));
+                    changes
+                        .into_iter()
+                        .for_each(|it| self.process_history.add_change(it));
                 }
             }
         }
@@ -293,7 +295,8 @@ impl Evidence {
         let process = self.processes.at(place);
         let Some(time) = line.record.time else { return };
         if let Some(run_event) = run_event {
-            self.story.add_run_event(run_event, process, line, time);
+            self.process_history
+                .add_run_event(run_event, process, line, time);
         }
         if matches!(run_event, Some(RunEvent::Exited | RunEvent::Restarted)) {
             self.storms.count_exit(process, time, rules);

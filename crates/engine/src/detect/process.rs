@@ -2,10 +2,10 @@
 
 use super::Histogram;
 use super::activity::Activity;
-use super::checks::Checked;
+use super::checks::LastCheck;
 use super::counts::Counts;
 use super::failure::{Exit, Failure, back_off};
-use super::last_words::{Ending, JUST_BEFORE, LastWords, Recent, reason_of};
+use super::last_words::{Ending, JUST_BEFORE, LastWords, RecentLines, reason_of};
 use super::run::{Run, RunEvent, RunLine};
 use super::settings::Settings;
 use super::surge::Rate;
@@ -40,12 +40,12 @@ pub struct Process {
     #[serde(skip)]
     pub resumes_at: Option<Time>,
     pub run: Run,
-    pub recent: Recent,
+    pub recent: RecentLines,
     pub failure: Option<Box<Failure>>,
     /// The last line of the run before this one, if that run ended without a word.
     #[serde(skip)]
     pub(crate) killed_after: Option<Time>,
-    pub checked: Option<Checked>,
+    pub checked: Option<LastCheck>,
     pub(crate) settings: Settings,
     pub(crate) rate: Rate,
 }
@@ -64,14 +64,14 @@ impl Process {
 
     /// It has exited and not come back, or its check fails.
     pub fn is_missing(&self) -> bool {
-        self.awaits_restart() || self.checked.as_ref().is_some_and(Checked::is_failing)
+        self.awaits_restart() || self.checked.as_ref().is_some_and(LastCheck::is_failing)
     }
 
     /// The same, in the way that this storm stands for.
     pub fn is_missing_for(&self, storm: Hash) -> bool {
         let failure = self.failure.as_ref().filter(|it| it.storm == Some(storm));
         let checked = self.checked.as_ref().filter(|it| it.storm == Some(storm));
-        failure.is_some_and(|it| it.awaits_restart) || checked.is_some_and(Checked::is_failing)
+        failure.is_some_and(|it| it.awaits_restart) || checked.is_some_and(LastCheck::is_failing)
     }
 
     pub fn passes_probe_after(&self, time: Time) -> bool {
@@ -368,7 +368,7 @@ impl Process {
         self.failure
             .iter_mut()
             .for_each(|failure| failure.end_wait(time));
-        self.recent = Recent::default();
+        self.recent = RecentLines::default();
     }
 
     fn follow_exit(&mut self, run_event: RunEvent, words: LastWords, time: Time, rules: &Rules) {

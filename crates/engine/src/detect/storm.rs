@@ -1,8 +1,7 @@
 //! One storm: lines that keep coming, or a process that keeps failing, until that stops.
 
 use super::failure::Failure;
-use super::tally::Tally;
-use super::window::Bucket;
+use super::summary::LineSummary;
 use super::{Ending, Histogram, TimeRange};
 use crate::Rules;
 use serde::{Deserialize, Serialize};
@@ -15,13 +14,20 @@ use klogwatch_rules::recognize::{Line, QUOTE_BYTES, readable_text};
 /// After this many lines, a storm stops looking for one that names its culprit.
 const CULPRIT_TRIES: u8 = 32;
 
+/// The events from `first` until the next bucket.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Bucket {
+    pub first: Time,
+    pub count: u32,
+}
+
 /// What has led to a storm.
 pub struct StormTrigger {
     pub kind: StormKind,
     /// Never empty.
     pub buckets: Vec<Bucket>,
     pub quiet: Span,
-    pub tally: Tally,
+    pub summary: LineSummary,
     pub first: Quote,
 }
 
@@ -41,7 +47,8 @@ pub struct Storm {
     pub witness: Option<Quote>,
     /// How the runs end, if it is a process that fails.
     pub ending: Option<Ending>,
-    pub tally: Tally,
+    #[serde(rename = "tally")]
+    pub summary: LineSummary,
     pub count: u64,
     pub started_at: Time,
     pub detected_at: Time,
@@ -66,7 +73,7 @@ impl Storm {
             kind,
             buckets,
             quiet,
-            tally,
+            summary,
             first,
         } = onset;
         let started_at = buckets.first().map_or(now, |bucket| bucket.first);
@@ -83,7 +90,7 @@ impl Storm {
             kind,
             words: first.clone(),
             first,
-            tally,
+            summary,
             count: buckets.iter().map(|bucket| u64::from(bucket.count)).sum(),
             started_at,
             detected_at: now,
@@ -104,7 +111,7 @@ impl Storm {
     }
 
     pub fn weight(&self) -> Weight {
-        self.tally.weight
+        self.summary.weight
     }
 
     /// All but evidence are.
@@ -176,7 +183,7 @@ impl Storm {
             self.kind = StormKind::CrashLoop;
         }
         self.quiet = failure.quiet(&rules.limits);
-        self.tally.add_pattern(words.pattern);
+        self.summary.add_pattern(words.pattern);
         self.set_down(words.ending, failure.outage(&rules.limits));
     }
 
@@ -185,13 +192,13 @@ impl Storm {
         self.cause.get_or_insert_with(|| CRASH_LOOP.into());
         self.ending = Some(ending);
         self.last_seen = down.until;
-        self.tally.weight = match self.process.tier {
+        self.summary.weight = match self.process.tier {
             Tier::ControlPlane => Weight::Critical,
             Tier::Other if self.process.is_workload() => Weight::Info,
             Tier::Node | Tier::Other => Weight::Warning,
         };
         if self.process.tier == Tier::ControlPlane {
-            self.tally.set_outage(down);
+            self.summary.set_outage(down);
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The table of storms: it opens, feeds and ends them, and says which have news.
+//! The table of storms: it opens, feeds and ends them.
 
 use super::patterns::evict_quarter;
-use super::storm::StormTrigger;
-use super::tally::Tally;
-use super::window::{Bucket, Window};
+use super::storm::{Bucket, StormTrigger};
+use super::summary::LineSummary;
+use super::window::Window;
 use super::{Process, Storm};
 use crate::Rules;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,7 @@ impl Storms {
 
     pub(super) fn patterns_in_use(&self) -> HashSet<Hash> {
         self.open()
-            .flat_map(|storm| storm.tally.patterns.iter().copied())
+            .flat_map(|storm| storm.summary.patterns.iter().copied())
             .collect()
     }
 
@@ -77,7 +77,7 @@ impl Storms {
     pub(crate) fn pending_causes(&self, now: Time, max_gap: Span) -> impl Iterator<Item = &str> {
         let is_pending = move |window: &&Window| {
             window.storm.is_none()
-                && window.tally.weight >= Weight::Warning
+                && window.summary.weight >= Weight::Warning
                 && now - window.last_seen < max_gap
         };
         self.windows
@@ -107,7 +107,7 @@ impl Storms {
             Some(storm) if time < storm.end() => {
                 storm.reconsider(line, rules);
                 storm.extend(time, 1, rules);
-                storm.tally.add(line, denial, time, rules.limits.max_gap);
+                storm.summary.add(line, denial, time, rules.limits.max_gap);
             }
             over => {
                 if let Some((id, end)) = over.map(|storm| (storm.id, storm.end())) {
@@ -203,10 +203,10 @@ impl Storms {
                 .iter()
                 .for_each(|step| storm.extend(step.first, step.count, rules));
         }
-        let tally = Tally {
+        let summary = LineSummary {
             weight: Weight::Info,
             patterns: vec![line.record.pattern],
-            ..Tally::default()
+            ..LineSummary::default()
         };
         let (kind, quiet, first) = (
             StormKind::Surge,
@@ -220,7 +220,7 @@ impl Storms {
                 kind,
                 buckets: steps,
                 quiet,
-                tally,
+                summary,
                 first,
             },
             time,
@@ -296,7 +296,13 @@ impl Storms {
         ended.sort_unstable();
         for (.., id) in &ended[..ended.len() / 4] {
             if let Some(storm) = self.all.remove(id).filter(|storm| storm.cause.is_none()) {
-                patterns.extend(storm.tally.patterns.iter().map(|&it| (it, storm.last_seen)));
+                patterns.extend(
+                    storm
+                        .summary
+                        .patterns
+                        .iter()
+                        .map(|&it| (it, storm.last_seen)),
+                );
             }
         }
         self.drop_surplus_resting_windows();

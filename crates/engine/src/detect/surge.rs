@@ -1,6 +1,6 @@
 //! Notices a component that logs far more than it used to, at whatever severity.
 
-use super::window::Bucket;
+use super::storm::Bucket;
 use crate::Thresholds;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;

@@ -12,7 +12,7 @@ pub struct Watermarks {
     /// By process.
     behind: HashMap<Hash, Time>,
     /// The processes whose logs are gone or unreadable.
-    unseen: HashSet<Hash>,
+    unavailable: HashSet<Hash>,
 }
 
 impl Watermarks {
@@ -26,7 +26,7 @@ impl Watermarks {
     }
 
     pub(crate) fn mark_logs_missing(&mut self, processes: impl Iterator<Item = Hash>) {
-        self.unseen = processes.collect();
+        self.unavailable = processes.collect();
     }
 
     pub fn of(&self, process: Hash) -> Time {
@@ -37,10 +37,10 @@ impl Watermarks {
     /// Whether the process may have logged lines before `time` that have not been read.
     pub fn may_have_missed(&self, process: Hash, time: Time) -> bool {
         let is_behind = self.behind.get(&process).is_some_and(|&read| read < time);
-        is_behind || self.unseen.contains(&process)
+        is_behind || self.unavailable.contains(&process)
     }
 
     pub(super) fn are_all_level(&self) -> bool {
-        self.behind.is_empty() && self.unseen.is_empty()
+        self.behind.is_empty() && self.unavailable.is_empty()
     }
 }

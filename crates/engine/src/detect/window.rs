@@ -3,8 +3,8 @@
 //! A healthy boot logs 60 errors in two seconds, and a real outage may log one every three:
 //! persistence makes a storm, not volume.
 
-use super::storm::{Storm, StormTrigger};
-use super::tally::Tally;
+use super::storm::{Bucket, Storm, StormTrigger};
+use super::summary::LineSummary;
 use crate::Thresholds;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -22,13 +22,6 @@ const SLOW_QUIET_FACTOR: i64 = 5;
 const RETURN_WINDOW: Span = Span::minutes(30);
 const MAX_QUIET: Span = Span::minutes(15);
 
-/// The events from `first` until the next bucket.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Bucket {
-    pub first: Time,
-    pub count: u32,
-}
-
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PastStorm {
     started_at: Time,
@@ -42,7 +35,8 @@ pub struct Window {
     pub key: Hash,
     pub cause: Option<Arc<str>>,
     pub storm: Option<Hash>,
-    pub tally: Tally,
+    #[serde(rename = "tally")]
+    pub summary: LineSummary,
     pub last_seen: Time,
     /// The first line since the last long gap.
     pub(crate) first: Option<Quote>,
@@ -113,7 +107,7 @@ impl Window {
             time.max(self.last_seen)
         };
         self.last_seen = time;
-        self.tally.add(line, denial, time, limits.max_gap);
+        self.summary.add(line, denial, time, limits.max_gap);
         self.first.get_or_insert_with(|| line.quote(SAMPLE_BYTES));
         push(&mut self.seconds, time, Span::seconds(1), limits.window);
         if self.cause.is_some() {
@@ -142,7 +136,7 @@ impl Window {
             kind,
             buckets,
             quiet,
-            tally: std::mem::take(&mut self.tally),
+            summary: std::mem::take(&mut self.summary),
             first: self.first.take()?,
         })
     }
@@ -151,9 +145,9 @@ impl Window {
     fn forget(&mut self) {
         self.seconds.clear();
         self.first = None;
-        self.tally = Tally {
-            denials: std::mem::take(&mut self.tally.denials),
-            ..Tally::default()
+        self.summary = LineSummary {
+            denials: std::mem::take(&mut self.summary.denials),
+            ..LineSummary::default()
         };
     }
 

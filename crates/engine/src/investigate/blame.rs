@@ -8,8 +8,8 @@ use klogwatch_rules::catalogue::RBAC_DENIED;
 use klogwatch_rules::recognize::membership::{MemberId, NO_QUORUM, PEER_UNREACHABLE};
 
 use super::cluster::{PeerGroup, QuorumLoss, peer_groups, quorum_losses};
-use super::links::{Link, ROOT_DELAY};
 use super::suspect::single;
+use super::suspect::{Link, ROOT_DELAY};
 use super::{Basis, Finding, Specificity, Suspect};
 use crate::detect::intervals::Interval;
 use crate::detect::members::View;
@@ -99,7 +99,7 @@ fn reweigh(
     let has_any = |known: &[Hash]| {
         suspect
             .storm
-            .tally
+            .summary
             .patterns
             .iter()
             .any(|it| known.contains(it))
@@ -123,9 +123,9 @@ fn reweigh(
     } else {
         return;
     };
-    let tally = &mut suspect.storm.to_mut().tally;
-    (tally.weight, tally.outage) = (weight, None);
-    tally.earlier_outages.clear();
+    let summary = &mut suspect.storm.to_mut().summary;
+    (summary.weight, summary.outage) = (weight, None);
+    summary.earlier_outages.clear();
 }
 
 fn of_spell(
@@ -163,10 +163,10 @@ fn of_absence(
     // Every master knows a member by its id, but not by its name.
     storm.culprit_id = Some(Hash(id));
     storm.ending = Some(Ending::Reported);
-    storm.tally.weight = Weight::Warning;
+    storm.summary.weight = Weight::Warning;
     if absence.period.span() >= rules.limits.page_after_peer {
-        storm.tally.weight = Weight::Critical;
-        storm.tally.outage = Some(absence.period);
+        storm.summary.weight = Weight::Critical;
+        storm.summary.outage = Some(absence.period);
     }
     storm
 }
@@ -201,8 +201,8 @@ fn without_quorum<'a>(
             None => storm.witness = Some(first.words.clone()),
         }
     }
-    storm.tally.weight = Weight::Critical;
-    storm.tally.outage = Some(loss.period);
+    storm.summary.weight = Weight::Critical;
+    storm.summary.outage = Some(loss.period);
     let process = evidence.processes.get(view.process.key());
     storm.is_at_install = process.is_some_and(|it| it.run.was_installing(loss.period.since));
     suspect(storm, member_claim, loss.leaderless, view, evidence, rules)

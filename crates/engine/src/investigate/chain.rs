@@ -114,7 +114,7 @@ impl Finding<'_> {
         }
         let period = self.period();
         let mut own_milestones = evidence
-            .story
+            .process_history
             .milestones
             .iter()
             .filter(|it| it.process == process.name);

@@ -32,7 +32,7 @@ pub fn around<'a>(
     };
     let period = started_at - BEFORE..=started_at + AFTER;
     let changes = evidence
-        .story
+        .process_history
         .changes
         .iter()
         .filter(|it| period.contains(&it.time));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use klogwatch_model::{Component, Fact, FactKind, ProcessId, Quote, StormKind, Tier, Time, Weight};
 
-use super::links::Link;
+use super::suspect::Link;
 use super::suspect::single;
 use super::{Basis, Finding, Specificity, Suspect};
 use crate::detect::{Ending, KnownFact, TimeRange};
@@ -63,10 +63,10 @@ fn suspect<'a>(known: &'a KnownFact, evidence: &Evidence, rules: &'a Rules) -> S
     storm.detected_at = period.until.min(period.since + rules.limits.sustained_span);
     storm.last_seen = period.until;
     storm.ended_at = known.ended_at;
-    storm.tally.weight = Weight::Warning;
+    storm.summary.weight = Weight::Warning;
     if fact.is_fatal && component.tier == Tier::ControlPlane {
-        storm.tally.weight = Weight::Critical;
-        storm.tally.outage = Some(period);
+        storm.summary.weight = Weight::Critical;
+        storm.summary.outage = Some(period);
     }
 
     let mut suspect = Suspect::new(Cow::Owned(storm), Basis::Fact, rules);

@@ -1,11 +1,11 @@
 //! One fault: its root, its symptoms, how grave it is, and how sure that is.
 
-use klogwatch_model::{Change, Confidence, Fact, Hash, Level, Status, Time, Weight};
+use klogwatch_model::{Change, Confidence, Fact, Hash, IncidentSeverity, Status, Time, Weight};
 
 use klogwatch_rules::catalogue::{HintFit, Reach};
 
 use super::walk::Group;
-use super::{Basis, Severity, Specificity, Suspect, changes, facts, severity};
+use super::{Basis, SeverityReasons, Specificity, Suspect, changes, facts, severity};
 use crate::detect::{Ending, TimeRange};
 use crate::{Evidence, Rules};
 
@@ -21,7 +21,7 @@ pub struct Finding<'a> {
     /// The likeliest first.
     pub changes: Vec<&'a Change>,
     pub confidence: Confidence,
-    pub severity: Severity,
+    pub reasons: SeverityReasons,
     pub started_at: Time,
     /// When it amounted to an incident. None if it does not.
     pub detected_at: Option<Time>,
@@ -52,7 +52,7 @@ impl<'a> Finding<'a> {
             facts::of_finding(&members, &members[lead], holds_until, evidence, rules);
         let is_proven = fact.is_some_and(|it| it.is_fatal && it.says_why);
         let mut finding = Self {
-            severity: severity::judge(&members, is_proven, rules),
+            reasons: severity::judge(&members, is_proven, rules),
             changes: changes::around(started_at, &members[lead], &members, evidence, rules),
             confidence: Confidence::Possible,
             detected_at: detected_at.map(|time| time.max(group.alone_since)),
@@ -100,10 +100,10 @@ impl<'a> Finding<'a> {
     }
 
     /// The highest, for a finding that is over.
-    pub fn level(&self) -> Level {
+    pub fn severity(&self) -> IncidentSeverity {
         match self.ended_at {
-            Some(_) => self.severity.highest.level(),
-            None => self.severity.current.level(),
+            Some(_) => self.reasons.highest.severity(),
+            None => self.reasons.current.severity(),
         }
     }
 

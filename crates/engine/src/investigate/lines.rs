@@ -57,7 +57,7 @@ pub fn suspects<'a>(evidence: &'a Evidence, rules: &'a Rules) -> Vec<Suspect<'a>
     let mut in_storms = HashMap::default();
     let mut usual = HashSet::default();
     for storm in evidence.storms.iter() {
-        let patterns = storm.tally.patterns.iter().copied();
+        let patterns = storm.summary.patterns.iter().copied();
         if !storm.is_fault() {
             usual.extend(patterns);
             continue;
@@ -148,8 +148,8 @@ fn of_row<'a>(
     storm.cause = row.cause.clone();
     storm.count = row.count;
     storm.last_seen = row.last_seen.unwrap_or_default();
-    storm.tally.weight = weight;
-    storm.tally.patterns = vec![row.id];
+    storm.summary.weight = weight;
+    storm.summary.patterns = vec![row.id];
     let mut suspect = Suspect::new(Cow::Owned(storm), Basis::Line, rules);
 
     let AfterError {
@@ -271,7 +271,7 @@ fn clean_stop<'a>(process: &Process, evidence: &Evidence, rules: &'a Rules) -> O
         .stopped_at(process.last_heard)
         .filter(|_| is_needed)?;
     let last = evidence
-        .story
+        .process_history
         .milestones
         .iter()
         .rfind(|it| it.process == process.name)?;
@@ -286,7 +286,7 @@ fn clean_stop<'a>(process: &Process, evidence: &Evidence, rules: &'a Rules) -> O
         StormKind::Down,
     );
     storm.ending = Some(Ending::Stopped);
-    storm.tally.weight = Weight::Warning;
+    storm.summary.weight = Weight::Warning;
     let mut suspect = Suspect::new(Cow::Owned(storm), Basis::Exit, rules);
     suspect.specificity = Specificity::Symptom;
     Some(suspect)

@@ -3,31 +3,14 @@
 use klogwatch_model::{Span, Tier, Weight};
 use klogwatch_rules::catalogue::Reach;
 
+use super::suspect::{Link, ROOT_DELAY};
 use super::{Basis, Specificity, Suspect, blame, facts};
 use crate::detect::Ending;
 
-/// A root may show itself this long after its symptom.
-pub const ROOT_DELAY: Span = Span::seconds(60);
 /// What a cluster has lived with for this long is not why something breaks now.
 const CHRONIC_AFTER: Span = Span::minutes(5);
 /// An outage that is back within this time only had a lull.
 const LULL: Span = Span::minutes(2);
-
-/// Why a root accounts for a symptom, the best reason first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Link {
-    Fact,
-    /// One of the two is a member of the datastore that is missing, or has no quorum.
-    Member,
-    /// The symptom names the root's process, or one that depends on it, and that process is out.
-    Dependency,
-    /// The catalogue says that the root's cause leads to the symptom's.
-    Catalogue,
-    /// The symptom says only that its process is unwell, and the root says why.
-    Reason,
-    /// They go together, and nothing says which is first. The better score leads.
-    Together,
-}
 
 /// Whether two faults are one: the same cause and culprit at the same time, on any node.
 pub fn is_same_fault(one: &Suspect<'_>, other: &Suspect<'_>) -> bool {
@@ -54,7 +37,7 @@ fn say_the_same(one: &Suspect<'_>, other: &Suspect<'_>) -> bool {
     }
     let is_same_program = one.process().component == other.process().component;
     let Some(cause) = one.cause else {
-        let patterns = [one, other].map(|it| it.storm.tally.patterns.first());
+        let patterns = [one, other].map(|it| it.storm.summary.patterns.first());
         return is_same_program && patterns[0] == patterns[1];
     };
     let is_shared = matches!(cause.reach, Reach::Cluster | Reach::ControlPlane);

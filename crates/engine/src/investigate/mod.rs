@@ -24,7 +24,7 @@ use klogwatch_model::{Hash, Weight};
 pub use self::blame::{Failover, MemberClaim};
 pub use self::cluster::{Cluster, Member, clusters, is_only_member};
 pub use self::finding::Finding;
-pub use self::severity::{Severity, SeverityReason};
+pub use self::severity::{SeverityReason, SeverityReasons};
 pub use self::suspect::{Basis, Specificity, Suspect};
 use crate::{Evidence, Rules};
 

@@ -1,6 +1,6 @@
 //! The one measure of which evidence says most, and of which finding comes first.
 
-use klogwatch_model::{Confidence, Hash, Level, Weight};
+use klogwatch_model::{Confidence, Hash, IncidentSeverity, Weight};
 use klogwatch_rules::catalogue::HintFit;
 
 use super::{Basis, Finding, Specificity, Suspect};
@@ -71,17 +71,19 @@ enum Urgency {
 pub fn of_finding(finding: &Finding<'_>) -> impl Ord + use<> {
     let lead = finding.lead();
     let is_sure = finding.confidence > Confidence::Possible;
-    let urgency = match (finding.ended_at, finding.level()) {
-        (None, Level::Critical) => Urgency::Outage,
+    let urgency = match (finding.ended_at, finding.severity()) {
+        (None, IncidentSeverity::Critical) => Urgency::Outage,
         (None, _) if is_sure && lead.is_last_words => Urgency::Fault,
-        (None, Level::Warning) if is_sure => Urgency::Fault,
-        (None, Level::Warning) => Urgency::MinorFault,
-        (None, Level::Info) if is_sure => Urgency::MinorFault,
-        (None, Level::Info) => Urgency::Doubtful,
-        (Some(_), Level::Critical) => Urgency::PastOutage,
-        (Some(_), Level::Warning) => Urgency::PastFault,
-        (Some(_), Level::Info) if is_sure && finding.detected_at.is_none() => Urgency::PastError,
-        (Some(_), Level::Info) => Urgency::PastNoise,
+        (None, IncidentSeverity::Warning) if is_sure => Urgency::Fault,
+        (None, IncidentSeverity::Warning) => Urgency::MinorFault,
+        (None, IncidentSeverity::Info) if is_sure => Urgency::MinorFault,
+        (None, IncidentSeverity::Info) => Urgency::Doubtful,
+        (Some(_), IncidentSeverity::Critical) => Urgency::PastOutage,
+        (Some(_), IncidentSeverity::Warning) => Urgency::PastFault,
+        (Some(_), IncidentSeverity::Info) if is_sure && finding.detected_at.is_none() => {
+            Urgency::PastError
+        }
+        (Some(_), IncidentSeverity::Info) => Urgency::PastNoise,
     };
     let is_proven = finding.fact.is_some() && lead.is_down_or_stalled();
     // What has kept coming beats what was said once.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use klogwatch_model::{Level, Span, StormKind, Tier, Weight};
+use klogwatch_model::{IncidentSeverity, Span, StormKind, Tier, Weight};
 use klogwatch_rules::catalogue::RBAC_DENIED;
 
 use super::{MemberClaim, Suspect};
@@ -41,24 +41,24 @@ pub enum SeverityReason {
 }
 
 impl SeverityReason {
-    pub fn level(self) -> Level {
+    pub fn severity(self) -> IncidentSeverity {
         match self {
-            Self::Down | Self::Stalled | Self::MemberGone => Level::Critical,
+            Self::Down | Self::Stalled | Self::MemberGone => IncidentSeverity::Critical,
             Self::Pending
             | Self::PendingAtInstall
             | Self::MemberMissing
             | Self::NodeFailing
             | Self::AffectsCluster
-            | Self::UnknownErrors => Level::Warning,
+            | Self::UnknownErrors => IncidentSeverity::Warning,
             Self::UsualAtInstall | Self::Faded | Self::AddOnErrors | Self::Minor | Self::Surge => {
-                Level::Info
+                IncidentSeverity::Info
             }
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Severity {
+pub struct SeverityReasons {
     pub highest: SeverityReason,
     pub current: SeverityReason,
     /// The control plane was down or stalled until lately.
@@ -66,7 +66,7 @@ pub struct Severity {
 }
 
 /// `is_proven`: a fact shows that waiting will not help, so an install gets no extra time.
-pub fn judge(members: &[Suspect<'_>], is_proven: bool, rules: &Rules) -> Severity {
+pub fn judge(members: &[Suspect<'_>], is_proven: bool, rules: &Rules) -> SeverityReasons {
     let faults: Vec<_> = members.iter().filter(|it| it.opens_incident).collect();
     let latest = faults
         .iter()
@@ -76,7 +76,7 @@ pub fn judge(members: &[Suspect<'_>], is_proven: bool, rules: &Rules) -> Severit
     let is_recent = |outage: TimeRange| latest - outage.until < PAGE_LAPSES_AFTER;
     let is_down_or_stalled = |it: &&Suspect<'_>| {
         it.lacks_sign_of_health && it.weight() == Weight::Critical
-            || it.storm.tally.outage.is_some_and(is_recent)
+            || it.storm.summary.outage.is_some_and(is_recent)
     };
     let is_down_or_stalled = faults.iter().any(is_down_or_stalled);
 
@@ -97,7 +97,7 @@ pub fn judge(members: &[Suspect<'_>], is_proven: bool, rules: &Rules) -> Severit
         }
         unchanged => unchanged,
     };
-    Severity {
+    SeverityReasons {
         highest,
         current,
         is_down_or_stalled,
@@ -111,7 +111,7 @@ fn page(faults: &[&Suspect<'_>], is_proven: bool, limits: &Thresholds) -> Option
         if fault.storm.is_at_install && !is_proven {
             wait = wait.max(limits.page_after_install);
         }
-        for outage in fault.storm.tally.outages() {
+        for outage in fault.storm.summary.outages() {
             if !fault.storm.is_failure() && fault.fact.is_none() {
                 stalls
                     .entry(fault.node_key)

@@ -13,6 +13,25 @@ use crate::detect::last_words::JUST_BEFORE;
 use crate::detect::{Ending, Process, Storm};
 use crate::{Evidence, Rules};
 
+/// A root may show itself this long after its symptom.
+pub const ROOT_DELAY: Span = Span::seconds(60);
+
+/// Why a root accounts for a symptom, the best reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    Fact,
+    /// One of the two is a member of the datastore that is missing, or has no quorum.
+    Member,
+    /// The symptom names the root's process, or one that depends on it, and that process is out.
+    Dependency,
+    /// The catalogue says that the root's cause leads to the symptom's.
+    Catalogue,
+    /// The symptom says only that its process is unwell, and the root says why.
+    Reason,
+    /// They go together, and nothing says which is first. The better score leads.
+    Together,
+}
+
 /// A later one is firmer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Basis {
@@ -75,7 +94,7 @@ impl<'a> Suspect<'a> {
         // An add-on may be cut off by its own network, so its word is not enough for a page.
         let may_page = !storm.process.is_add_on() || cause.is_some_and(|it| it.is_customized);
         if storm.weight() == Weight::Critical && !may_page {
-            storm.to_mut().tally.limit_to_warning();
+            storm.to_mut().summary.limit_to_warning();
         }
         let process = &storm.process;
         let specificity = specificity(&storm, cause, rules);

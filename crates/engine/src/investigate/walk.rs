@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use klogwatch_model::{Span, Time, Weight};
 
-use super::links::{self, Link};
+use super::links;
+use super::suspect::Link;
 use super::{Suspect, score};
 use crate::Rules;
 

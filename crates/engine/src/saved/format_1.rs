@@ -10,11 +10,13 @@ use serde::Deserialize;
 
 use crate::detect::failure::Exit;
 use crate::detect::run::Phase;
+use crate::detect::storm::Bucket;
 use crate::detect::surge::Rate;
-use crate::detect::window::{Bucket, PastStorm};
+use crate::detect::window::PastStorm;
 use crate::detect::{Ending, Histogram, TimeRange};
 use klogwatch_model::{
-    Hash, Level, ProcessId, Quote, Severities, Severity, Span, StormKind, Tier, Time, Weight,
+    Hash, IncidentSeverity, ProcessId, Quote, Severities, Severity, Span, StormKind, Tier, Time,
+    Weight,
 };
 use klogwatch_rules::catalogue::{CRASH_LOOP, Catalogue};
 use klogwatch_rules::recognize::rbac::Denial;
@@ -27,7 +29,7 @@ mod new {
     pub use crate::detect::last_words::LastWords;
     pub use crate::detect::run::Run;
     pub use crate::detect::storms::SavedStorms as Storms;
-    pub use crate::detect::tally::Tally;
+    pub use crate::detect::summary::LineSummary;
     pub use crate::detect::window::Window;
     pub use crate::detect::{Process, Row as Pattern, Storm, Totals};
     pub use crate::{EngineState, Incident, Incidents};
@@ -96,7 +98,8 @@ struct Life {
 struct Deaths {
     storm: Option<Hash>,
     description: Option<Description>,
-    tally: Tally,
+    #[serde(rename = "tally")]
+    summary: LineSummary,
     own_fault: usize,
 }
 
@@ -108,7 +111,7 @@ struct Description {
 }
 
 #[derive(Deserialize)]
-struct Tally {
+struct LineSummary {
     weight: Weight,
     patterns: Vec<Hash>,
     denials: Denials,
@@ -125,7 +128,8 @@ struct Denials {
 struct Window {
     cause: Option<Arc<str>>,
     storm: Option<Hash>,
-    tally: Tally,
+    #[serde(rename = "tally")]
+    summary: LineSummary,
     last_seen: Time,
     seconds: VecDeque<Bucket>,
     minutes: VecDeque<Bucket>,
@@ -139,7 +143,8 @@ struct Storm {
     component: Arc<str>,
     kind: StormKind,
     description: Description,
-    tally: Tally,
+    #[serde(rename = "tally")]
+    summary: LineSummary,
     count: u64,
     started_at: Time,
     detected_at: Time,
@@ -157,8 +162,8 @@ struct Incident {
     id: Hash,
     root: Hash,
     storms: Vec<Hash>,
-    level: Level,
-    highest_level: Level,
+    level: IncidentSeverity,
+    highest_level: IncidentSeverity,
     started_at: Time,
     detected_at: Time,
     ended_at: Option<Time>,
@@ -310,7 +315,7 @@ impl Component {
         let Deaths {
             storm,
             description,
-            tally,
+            summary,
             own_fault,
         } = self.deaths;
         let failure = description.zip(exits.last()).map(|(description, &last)| {
@@ -326,7 +331,7 @@ impl Component {
             );
             let (cause, pattern) = (
                 description.cause.filter(|_| ending == Ending::Named),
-                tally.patterns.last().copied().unwrap_or_default(),
+                summary.patterns.last().copied().unwrap_or_default(),
             );
             new::Failure {
                 exits: exits.iter().enumerate().map(exit).collect(),
@@ -385,15 +390,15 @@ impl Denials {
     }
 }
 
-impl Tally {
-    fn migrate(self, last_seen: Time) -> new::Tally {
+impl LineSummary {
+    fn migrate(self, last_seen: Time) -> new::LineSummary {
         let Self {
             weight,
             patterns,
             denials,
             critical_run,
         } = self;
-        new::Tally {
+        new::LineSummary {
             weight,
             patterns,
             denials: denials.migrate(last_seen),
@@ -408,7 +413,7 @@ impl Window {
         let Self {
             cause,
             storm,
-            tally,
+            summary,
             last_seen,
             seconds,
             minutes,
@@ -418,7 +423,7 @@ impl Window {
             key,
             cause,
             storm,
-            tally: tally.migrate(last_seen),
+            summary: summary.migrate(last_seen),
             last_seen,
             first: None,
             seconds,
@@ -444,9 +449,12 @@ impl Storm {
             culprit_tries,
             ..
         } = self;
-        let (mut tally, is_loop) = (self.tally.migrate(last_seen), kind == StormKind::CrashLoop);
+        let (mut summary, is_loop) = (
+            self.summary.migrate(last_seen),
+            kind == StormKind::CrashLoop,
+        );
         if is_loop && process.tier == Tier::ControlPlane {
-            tally.outage = Some(TimeRange {
+            summary.outage = Some(TimeRange {
                 since: if self.pages { started_at } else { last_seen },
                 until: last_seen,
             });
@@ -463,7 +471,7 @@ impl Storm {
             first: words.clone(),
             words,
             witness: None,
-            tally,
+            summary,
             count,
             started_at,
             detected_at,
@@ -484,8 +492,8 @@ impl Incident {
         new::Incident {
             id: self.id,
             storms: [self.root].into_iter().chain(others).collect(),
-            level: self.level,
-            highest_level: self.highest_level,
+            severity: self.level,
+            highest_severity: self.highest_level,
             is_open: self.ended_at.is_none(),
             started_at: self.started_at,
             detected_at: self.detected_at,

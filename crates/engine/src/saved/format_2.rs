@@ -1,12 +1,12 @@
 //! The engine's part of state format 2. Its evidence reads as today's, but its incidents held conclusions.
 
-use klogwatch_model::{Fact, Hash, Level, Time};
+use klogwatch_model::{Fact, Hash, IncidentSeverity, Time};
 use klogwatch_rules::recognize::rbac::Denials;
 use serde::Deserialize;
 
 use crate::detect::members::Members;
 use crate::detect::storms::SavedStorms;
-use crate::detect::{KnownFact, Process, Row, Story, Totals};
+use crate::detect::{KnownFact, Process, ProcessHistory, Row, Totals};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -16,7 +16,8 @@ pub struct EngineState {
     processes: Vec<Process>,
     storms: SavedStorms,
     denials: Denials,
-    story: Story,
+    #[serde(rename = "story")]
+    process_history: ProcessHistory,
     incidents: Incidents,
 }
 
@@ -61,8 +62,8 @@ impl EngineState {
             incidents.incidents.push(crate::Incident {
                 id: old.id,
                 storms: [old.root].into_iter().chain(others).collect(),
-                level: level(&old.severity),
-                highest_level: level(&old.highest_severity),
+                severity: severity(&old.severity),
+                highest_severity: severity(&old.highest_severity),
                 is_open: old.ended_at.is_none(),
                 started_at: old.started_at,
                 detected_at: old.detected_at,
@@ -79,7 +80,7 @@ impl EngineState {
             processes: self.processes,
             storms: self.storms,
             denials: self.denials,
-            story: self.story,
+            process_history: self.process_history,
             members: Members::default(),
             facts,
             incidents,
@@ -87,10 +88,10 @@ impl EngineState {
     }
 }
 
-fn level(reason: &str) -> Level {
+fn severity(reason: &str) -> IncidentSeverity {
     match reason {
-        "down" | "stalled" => Level::Critical,
-        "surge" | "minor" | "faded" | "usual-at-install" => Level::Info,
-        _ => Level::Warning,
+        "down" | "stalled" => IncidentSeverity::Critical,
+        "surge" | "minor" | "faded" | "usual-at-install" => IncidentSeverity::Info,
+        _ => IncidentSeverity::Warning,
     }
 }

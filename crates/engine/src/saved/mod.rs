@@ -14,7 +14,7 @@ pub use self::format_2::EngineState as MemoryOfFormat2;
 use crate::Incidents;
 use crate::detect::members::Members;
 use crate::detect::storms::SavedStorms;
-use crate::detect::{KnownFact, Process, Row, Story, Totals};
+use crate::detect::{KnownFact, Process, ProcessHistory, Row, Totals};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,7 +24,8 @@ pub struct EngineState {
     pub(crate) processes: Vec<Process>,
     pub(crate) storms: SavedStorms,
     pub(crate) denials: Denials,
-    pub(crate) story: Story,
+    #[serde(rename = "story")]
+    pub(crate) process_history: ProcessHistory,
     pub(crate) members: Members,
     pub(crate) facts: Vec<KnownFact>,
     pub(crate) incidents: Incidents,

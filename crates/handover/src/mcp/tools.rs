@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rmcp::model::{JsonObject, Tool, ToolAnnotations};
+use klogwatch_mcp::{JsonObject, Tool};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -61,14 +61,22 @@ pub fn all() -> Vec<Tool> {
     ]
 }
 
-fn tool(name: &'static str, about: &'static str, properties: Value, required: &[&str]) -> Tool {
-    let schema = JsonObject::from_iter([
+fn tool(
+    name: &'static str,
+    description: &'static str,
+    properties: Value,
+    required: &[&str],
+) -> Tool {
+    let input_schema = JsonObject::from_iter([
         ("type".to_owned(), "object".into()),
         ("properties".to_owned(), properties),
         ("required".to_owned(), required.into()),
     ]);
-    let hints = ToolAnnotations::new().read_only(true).open_world(false);
-    Tool::new(name, about, schema).with_annotations(hints)
+    Tool {
+        name,
+        description,
+        input_schema,
+    }
 }
 
 #[derive(Deserialize)]

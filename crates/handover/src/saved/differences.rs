@@ -33,7 +33,7 @@ const FLAGS: [(&str, &str); 11] = [
 ];
 
 /// What one node has, and in which file.
-struct Held<'a, T> {
+struct NodeValue<'a, T> {
     node: &'a str,
     path: &'a str,
     value: T,
@@ -117,7 +117,13 @@ pub fn masters_differ(nodes: &[(&str, &Setup)]) -> Vec<Fact> {
     facts
 }
 
-fn fact<T>(odd: &Held<'_, T>, component: &str, title: &str, summary: &str, advice: &str) -> Fact {
+fn fact<T>(
+    odd: &NodeValue<'_, T>,
+    component: &str,
+    title: &str,
+    summary: &str,
+    advice: &str,
+) -> Fact {
     Fact {
         node: Some(odd.node.into()),
         component: Some(component.into()),
@@ -131,24 +137,25 @@ fn fact<T>(odd: &Held<'_, T>, component: &str, title: &str, summary: &str, advic
 fn held<'a, T>(
     nodes: &[(&'a str, &'a Setup)],
     read: impl Fn(&'a Setup) -> Option<(&'a str, T)>,
-) -> Vec<Held<'a, T>> {
+) -> Vec<NodeValue<'a, T>> {
     let of_node = |&(node, setup): &(&'a str, &'a Setup)| {
         let (path, value) = read(setup)?;
-        Some(Held { node, path, value })
+        Some(NodeValue { node, path, value })
     };
     nodes.iter().filter_map(of_node).collect()
 }
 
 /// Each with the node that most agree with. Two savings of one node are not two masters.
 fn odd_ones<'a, T>(
-    all: &'a [Held<'a, T>],
+    all: &'a [NodeValue<'a, T>],
     agree: impl Fn(&T, &T) -> bool,
-) -> Vec<(&'a Held<'a, T>, &'a Held<'a, T>)> {
-    let support = |one: &&Held<'_, T>| all.iter().filter(|it| agree(&one.value, &it.value)).count();
+) -> Vec<(&'a NodeValue<'a, T>, &'a NodeValue<'a, T>)> {
+    let support =
+        |one: &&NodeValue<'_, T>| all.iter().filter(|it| agree(&one.value, &it.value)).count();
     let Some(usual) = all.iter().rev().max_by_key(support) else {
         return Vec::new();
     };
-    let is_odd = |it: &&Held<'_, T>| it.node != usual.node && !agree(&it.value, &usual.value);
+    let is_odd = |it: &&NodeValue<'_, T>| it.node != usual.node && !agree(&it.value, &usual.value);
     all.iter().filter(is_odd).map(|odd| (odd, usual)).collect()
 }
 

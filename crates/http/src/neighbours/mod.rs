@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tokio::sync::Mutex;
 
-use self::search::{Neighbour, Sought};
+use self::search::{Neighbour, WantedLine};
 use klogwatch_model::{Hash, Span};
 use klogwatch_report::Snapshot;
 use klogwatch_report::words;
@@ -54,14 +54,14 @@ impl Asked {
                     .find(|it| it.id == id)?
                     .evidence
                     .get(index)?;
-                let sought = Sought {
+                let wanted = WantedLine {
                     text: Arc::clone(&evidence.text),
                     time: evidence.time,
                     line: evidence.line,
                 };
                 Some(QuotedLine {
                     logs: vec![evidence.file.to_string()],
-                    sought,
+                    wanted,
                 })
             }
             Self::Sample(key) => {
@@ -75,14 +75,14 @@ impl Asked {
                     .followed
                     .iter()
                     .filter(|it| *it.component == *pattern.component);
-                let sought = Sought {
+                let wanted = WantedLine {
                     text: Arc::clone(&pattern.sample),
                     time: None,
                     line: None,
                 };
                 Some(QuotedLine {
                     logs: logs.map(|log| log.name.clone()).collect(),
-                    sought,
+                    wanted,
                 })
             }
         }
@@ -92,7 +92,7 @@ impl Asked {
 pub struct QuotedLine {
     /// Those that may hold it: paths, or `journal:UNIT`.
     logs: Vec<String>,
-    sought: Sought,
+    wanted: WantedLine,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -125,7 +125,7 @@ impl QuotedLine {
             .and_then(|log| log.strip_prefix("journal:"))
         {
             let since = self
-                .sought
+                .wanted
                 .time
                 .map(|it| format!(" --since '{} UTC'", words::moment(it - Span::seconds(10))));
             return none(format!(
@@ -136,7 +136,7 @@ impl QuotedLine {
         let files = newest_files(&self.logs);
         let mut found: Vec<_> = Vec::new();
         for file in &files {
-            found.extend(search::search(file, &self.sought).ok().flatten());
+            found.extend(search::search(file, &self.wanted).ok().flatten());
             if found.last().is_some_and(|found| found.is_exact) {
                 break;
             }

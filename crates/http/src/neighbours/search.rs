@@ -26,7 +26,7 @@ const MAX_LINE_BYTES: usize = 32 << 10;
 const QUARTER_HOUR: i64 = 15 * 60 * 1_000_000;
 const CUT: &str = "[…]";
 
-pub struct Sought {
+pub struct WantedLine {
     /// Redacted, and perhaps cut.
     pub text: Arc<str>,
     pub time: Option<Time>,
@@ -49,10 +49,10 @@ pub struct Found {
     pub is_exact: bool,
 }
 
-pub fn search(path: &Path, sought: &Sought) -> io::Result<Option<Found>> {
+pub fn search(path: &Path, wanted: &WantedLine) -> io::Result<Option<Found>> {
     let (file, metadata) = open_log(path)?;
     let mut reader = BufReader::new(file);
-    if let Some(line) = sought.line {
+    if let Some(line) = wanted.line {
         let before = line.saturating_sub(LINES_BEFORE + 1);
         let mut counted = (&mut reader).take(COUNTED_BYTES);
         let mut skipped = 0;
@@ -60,7 +60,7 @@ pub fn search(path: &Path, sought: &Sought) -> io::Result<Option<Found>> {
             skipped += 1;
         }
         if let found @ Some(Found { is_exact: true, .. }) =
-            decode(&mut reader, sought, Some(skipped))?
+            decode(&mut reader, wanted, Some(skipped))?
         {
             return Ok(found);
         }
@@ -71,17 +71,17 @@ pub fn search(path: &Path, sought: &Sought) -> io::Result<Option<Found>> {
     if start > 0 {
         (&mut reader).take(SEARCHED_BYTES).skip_until(b'\n')?;
     }
-    decode(&mut reader, sought, (start == 0).then_some(0))
+    decode(&mut reader, wanted, (start == 0).then_some(0))
 }
 
 /// `skipped` is the number of lines before the reader's place, where that is known.
 fn decode(
     reader: &mut impl BufRead,
-    sought: &Sought,
+    wanted: &WantedLine,
     skipped: Option<u64>,
 ) -> io::Result<Option<Found>> {
     let mut window = Window {
-        sought,
+        wanted,
         skipped,
         before: VecDeque::new(),
         found: None,
@@ -102,7 +102,7 @@ fn decode(
 }
 
 struct Window<'a> {
-    sought: &'a Sought,
+    wanted: &'a WantedLine,
     skipped: Option<u64>,
     before: VecDeque<Neighbour>,
     found: Option<Found>,
@@ -133,13 +133,13 @@ impl Window<'_> {
             text: printable_lines(&cut(&text, most)),
             is_sought,
         };
-        let is_exact = match (self.sought.time.zip(micros), self.sought.line) {
-            (_, Some(sought)) if line == Some(sought) => true,
+        let is_exact = match (self.wanted.time.zip(micros), self.wanted.line) {
+            (_, Some(wanted)) if line == Some(wanted) => true,
             (Some((time, micros)), _) => time
                 .micros()
                 .abs_diff(micros)
                 .is_multiple_of(QUARTER_HOUR as u64),
-            (None, sought) => sought.is_none(),
+            (None, wanted) => wanted.is_none(),
         };
         if !self.is_exact() && (is_exact || self.found.is_none()) && self.has_the_words(&text) {
             let mut lines = Vec::from_iter(self.before.iter().cloned());
@@ -156,7 +156,7 @@ impl Window<'_> {
 
     fn has_the_words(&self, text: &str) -> bool {
         let mut parts = self
-            .sought
+            .wanted
             .text
             .lines()
             .flat_map(|line| line.split(CUT))

@@ -12,14 +12,14 @@ fn log() -> String {
 }
 
 fn around(log: &Path, text: &str, time: &str, line: Option<u64>) -> Neighbours {
-    let sought = Sought {
+    let wanted = WantedLine {
         text: text.into(),
         time: time.parse().ok(),
         line,
     };
     QuotedLine {
         logs: vec![log.display().to_string()],
-        sought,
+        wanted,
     }
     .search()
 }

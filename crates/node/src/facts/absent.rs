@@ -1,8 +1,8 @@
 //! A process that should run and does not: its manifest is gone, its unit is off, or it is simply not there.
 
-use super::{INSTALL_TIME, Node};
 use crate::files::{folder_of, name_of};
 use crate::inspection::{Describe, Inspection, fact, quoted};
+use crate::node::{INSTALL_TIME, Node};
 use crate::program::{ETCD, KUBELET};
 use crate::services::{Service, Starter};
 use crate::units::{ENABLED_UNITS, Enablement, Unit};
@@ -13,7 +13,7 @@ const RESTART_TIME: Span = Span::seconds(20);
 
 /// It comes after the other rules, and adds no bare absence where one of them says why.
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    for service in &node.survey.services {
+    for service in &node.config.services {
         let component = service.component();
         let switched_off = match &service.starter {
             Starter::LostManifest { .. } => lost_manifest(node, service),
@@ -24,7 +24,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
             let about = fact
                 .component
                 .as_deref()
-                .and_then(|it| node.survey.service(it));
+                .and_then(|it| node.config.service(it));
             let is_own = about.is_some_and(|it| it.component() == component);
             // The kubelet and the runtime are under every pod.
             let is_under = service.unit().is_none() && about.is_some_and(|it| it.unit().is_some());
@@ -137,7 +137,7 @@ fn unit_off(node: &Node<'_>, service: &Service, unit: &Unit) -> Option<Fact> {
 /// Whether it has had its time to start, and what starts it is there.
 fn is_overdue(node: &Node<'_>, service: &Service) -> bool {
     let is_starter_ready = || {
-        let mut units = node.survey.services.iter().filter(|it| it.unit().is_some());
+        let mut units = node.config.services.iter().filter(|it| it.unit().is_some());
         units.all(|unit| node.is_steady(unit.component()))
     };
     let has_had_time = match service.starter {

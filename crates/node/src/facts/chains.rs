@@ -8,11 +8,11 @@ use reqwest::Url;
 
 use super::expiry::kubeadm_name;
 use crate::certificate::Pem;
+use crate::config::NodeConfig;
 use crate::inspection::{Describe, Inspection, fact, quoted};
 use crate::network::bindings;
 use crate::program::{API_SERVER, ETCD, KUBELET};
 use crate::services::Service;
-use crate::survey::Survey;
 use crate::trust::{TrustResult, Usage, names_without, verify};
 use klogwatch_model::{Distribution, Fact, FactKind};
 
@@ -63,9 +63,9 @@ impl Handshake<'_> {
     }
 }
 
-pub fn check(survey: &Survey, pem_files: &BTreeMap<String, Pem>) -> Inspection {
+pub fn check(config: &NodeConfig, pem_files: &BTreeMap<String, Pem>) -> Inspection {
     let mut inspection = Inspection::default();
-    let handshakes = Handshakes { survey, pem_files }.all();
+    let handshakes = Handshakes { config, pem_files }.all();
     let verdicts = Vec::from_iter(
         handshakes
             .iter()
@@ -90,13 +90,13 @@ pub fn check(survey: &Survey, pem_files: &BTreeMap<String, Pem>) -> Inspection {
                 let has_signed =
                     with_verdict(TrustResult::Trusted).any(|it| is_same_authority(&it));
                 Some(not_signed(
-                    survey,
+                    config,
                     handshake,
                     !has_signed && (is_accepted || refused.len() > 1),
                 ))
             }
-            TrustResult::WrongUsage => Some(wrong_usage(survey, handshake)),
-            TrustResult::Trusted => lacks_name(survey, handshake),
+            TrustResult::WrongUsage => Some(wrong_usage(config, handshake)),
+            TrustResult::Trusted => lacks_name(config, handshake),
             TrustResult::Unknown => {
                 inspection.skip(
                     &handshake.certificate.path,
@@ -125,13 +125,13 @@ pub fn check(survey: &Survey, pem_files: &BTreeMap<String, Pem>) -> Inspection {
 }
 
 struct Handshakes<'a> {
-    survey: &'a Survey,
+    config: &'a NodeConfig,
     pem_files: &'a BTreeMap<String, Pem>,
 }
 
 impl<'a> Handshakes<'a> {
     fn all(&self) -> Vec<Handshake<'a>> {
-        let (api, etcd) = (self.survey.known(API_SERVER), self.survey.known(ETCD));
+        let (api, etcd) = (self.config.known(API_SERVER), self.config.known(ETCD));
         let mut all = Vec::new();
         if let Some(etcd) = etcd {
             for usage in [Usage::Server, Usage::Client] {
@@ -178,7 +178,7 @@ impl<'a> Handshakes<'a> {
             Usage::Client,
             (api, "--requestheader-client-ca-file"),
         ));
-        if let Some(kubelet) = self.survey.known(KUBELET) {
+        if let Some(kubelet) = self.config.known(KUBELET) {
             let authority = (kubelet, "authentication.x509.clientCAFile");
             minor.extend(self.between(
                 (api, "--kubelet-client-certificate"),
@@ -217,7 +217,7 @@ impl<'a> Handshakes<'a> {
             .first()
             .map(|(_, socket)| socket.port());
         let mut all = Vec::new();
-        for kubeconfig in &self.survey.kubeconfigs {
+        for kubeconfig in &self.config.kubeconfigs {
             let component = kubeconfig.component.as_deref();
             // A cluster's masters trust the same clients, so this holds through a balancer too.
             if let Some((certificate, authority)) = kubeconfig
@@ -242,7 +242,7 @@ impl<'a> Handshakes<'a> {
                 url.port_or_known_default() == port
                     && url
                         .host_str()
-                        .is_some_and(|it| self.survey.is_this_node(it))
+                        .is_some_and(|it| self.config.is_this_node(it))
             };
             let host = kubeconfig
                 .server
@@ -305,7 +305,7 @@ impl<'a> Handshakes<'a> {
             .filter(|url| url.scheme() == "https")
             .filter_map(|url| url.host_str().map(String::from));
         hosts
-            .filter(|host| self.survey.is_this_node(host))
+            .filter(|host| self.config.is_this_node(host))
             .collect()
     }
 }
@@ -317,7 +317,7 @@ fn service_address(api: &Service) -> Option<IpAddr> {
     range.hosts().find(|address| *address != range.network())
 }
 
-fn not_signed(survey: &Survey, handshake: &Handshake<'_>, is_authority_wrong: bool) -> Fact {
+fn not_signed(config: &NodeConfig, handshake: &Handshake<'_>, is_authority_wrong: bool) -> Fact {
     let (certificate, authority) = (&handshake.certificate.path, &handshake.authority.path);
     let summary = format!(
         "The certificate in {certificate} is not signed by the CA in {authority}, which {} trusts.",
@@ -331,11 +331,11 @@ fn not_signed(survey: &Survey, handshake: &Handshake<'_>, is_authority_wrong: bo
             authority,
             vec![
                 format!("The CA is the file that differs: {put_back}"),
-                restart(survey, Some(handshake.peer)),
+                restart(config, Some(handshake.peer)),
             ],
         )
     } else {
-        let renew = match of_kubeadm(survey, certificate) {
+        let renew = match of_kubeadm(config, certificate) {
             Some(name) => format!(
                 "Have {certificate} signed by the cluster's CA: `kubeadm certs renew {name}`."
             ),
@@ -346,14 +346,14 @@ fn not_signed(survey: &Survey, handshake: &Handshake<'_>, is_authority_wrong: bo
         let or_else = format!("If it is the CA that was replaced, {put_back}");
         (
             certificate,
-            vec![renew, restart(survey, handshake.owner), or_else],
+            vec![renew, restart(config, handshake.owner), or_else],
         )
     };
     mismatch(handshake, path, summary, advice)
         .titled("A certificate is not signed by the CA that its peer trusts")
 }
 
-fn wrong_usage(survey: &Survey, handshake: &Handshake<'_>) -> Fact {
+fn wrong_usage(config: &NodeConfig, handshake: &Handshake<'_>) -> Fact {
     let path = &handshake.certificate.path;
     let (role, usage) = match handshake.usage {
         Usage::Server => ("server", "serverAuth"),
@@ -364,13 +364,13 @@ fn wrong_usage(survey: &Survey, handshake: &Handshake<'_>) -> Fact {
         handshake.peer
     );
     let advice = vec![
-        issue_anew(survey, path, &format!("the usage {usage}"), ""),
-        restart(survey, handshake.owner),
+        issue_anew(config, path, &format!("the usage {usage}"), ""),
+        restart(config, handshake.owner),
     ];
     mismatch(handshake, path, summary, advice).titled("A certificate is not meant for its use")
 }
 
-fn lacks_name(survey: &Survey, handshake: &Handshake<'_>) -> Option<Fact> {
+fn lacks_name(config: &NodeConfig, handshake: &Handshake<'_>) -> Option<Fact> {
     let path = &handshake.certificate.path;
     let mut hosts = handshake.hosts.iter();
     let (host, names) =
@@ -391,8 +391,8 @@ fn lacks_name(survey: &Survey, handshake: &Handshake<'_>) -> Option<Fact> {
     };
     let hint = format!(", which must have it in {list} or as the node's address");
     let advice = vec![
-        issue_anew(survey, path, &format!("{host} among its names"), &hint),
-        restart(survey, handshake.owner),
+        issue_anew(config, path, &format!("{host} among its names"), &hint),
+        restart(config, handshake.owner),
     ];
     Some(
         mismatch(handshake, path, summary, advice).titled("A certificate lacks the address in use"),
@@ -426,8 +426,8 @@ fn mixed_up(handshake: &Handshake<'_>) -> Option<String> {
     })
 }
 
-fn of_kubeadm(survey: &Survey, path: &str) -> Option<String> {
-    let is_kubeadm = survey
+fn of_kubeadm(config: &NodeConfig, path: &str) -> Option<String> {
+    let is_kubeadm = config
         .layouts
         .iter()
         .any(|it| it.distribution == Distribution::Kubeadm);
@@ -435,8 +435,8 @@ fn of_kubeadm(survey: &Survey, path: &str) -> Option<String> {
 }
 
 /// `kubeadm certs renew` would copy the names and the usages of the old one.
-fn issue_anew(survey: &Survey, path: &str, with: &str, hint: &str) -> String {
-    match (of_kubeadm(survey, path), path.strip_suffix(".crt")) {
+fn issue_anew(config: &NodeConfig, path: &str, with: &str, hint: &str) -> String {
+    match (of_kubeadm(config, path), path.strip_suffix(".crt")) {
         (Some(name), Some(stem)) => format!(
             "Reissue it, with {with}: `mv --backup=numbered {}.{{crt,key}} /root/ && kubeadm init phase certs {name} \
              --config <the cluster's kubeadm.yaml>`{hint}.",
@@ -446,8 +446,8 @@ fn issue_anew(survey: &Survey, path: &str, with: &str, hint: &str) -> String {
     }
 }
 
-fn restart(survey: &Survey, component: Option<&str>) -> String {
-    match component.and_then(|component| survey.service(component)) {
+fn restart(config: &NodeConfig, component: Option<&str>) -> String {
+    match component.and_then(|component| config.service(component)) {
         Some(service) => format!(
             "Then restart {}: `{}`.",
             service.component(),

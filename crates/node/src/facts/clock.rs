@@ -1,8 +1,8 @@
 //! A clock that is behind the certificates.
 
-use super::Node;
 use crate::files::Extent;
 use crate::inspection::{Describe, Inspection, fact};
+use crate::node::Node;
 use crate::program::API_SERVER;
 use klogwatch_model::{FactKind, Span};
 
@@ -17,7 +17,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     }
     // A file of authorities may hold the next one already.
     let leaves = node
-        .survey
+        .config
         .certificates
         .iter()
         .filter(|it| !it.is_authority);

@@ -4,17 +4,17 @@ use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{StatVfs, statvfs};
 
+use crate::config::NodeConfig;
 use crate::inspection::{Inspection, fact, quoted};
 use crate::root::Root;
-use crate::survey::Survey;
 use klogwatch_model::{Fact, FactKind};
 
 /// etcd makes its log in files of this size.
 const MIN_FREE_BYTES: u64 = 64_000_000;
 const MIN_FREE_INODES: u64 = 16;
 
-pub fn check(root: &Root, survey: &Survey, inspection: &mut Inspection) {
-    let data = survey.data_folders().into_iter();
+pub fn check(root: &Root, config: &NodeConfig, inspection: &mut Inspection) {
+    let data = config.data_folders().into_iter();
     let data = data.map(|(component, folder)| (Some(component), folder));
     let mut devices = Vec::new();
     for (component, folder) in data.chain([(None, "/var/log".to_owned())]) {

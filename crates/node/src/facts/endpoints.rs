@@ -4,16 +4,16 @@ use std::net::SocketAddr;
 
 use reqwest::Url;
 
-use super::Node;
 use crate::certificate::Kubeconfig;
 use crate::inspection::{Describe, Inspection, conflict};
 use crate::network::{bindings, reaches};
+use crate::node::Node;
 use crate::program::{API_SERVER, ETCD};
 use crate::services::Service;
 use klogwatch_model::Fact;
 
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    let Some(api) = node.survey.known(API_SERVER) else {
+    let Some(api) = node.config.known(API_SERVER) else {
         return;
     };
     inspection.facts.extend(etcd_servers(node, api));
@@ -21,7 +21,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
         return;
     };
     let in_use = Vec::from_iter(
-        node.survey
+        node.config
             .kubeconfigs
             .iter()
             .filter(|it| it.component.is_some()),
@@ -40,11 +40,11 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
 /// Where a URL leads, if that is this node.
 fn on_this_node(node: &Node<'_>, url: &Url) -> Option<SocketAddr> {
     let host = url.host_str()?;
-    let address = node.survey.address_of(host)?;
+    let address = node.config.address_of(host)?;
     let is_own = node
         .machine
         .has_address(address)
-        .unwrap_or_else(|| node.survey.is_this_node(host));
+        .unwrap_or_else(|| node.config.is_this_node(host));
     is_own.then_some(SocketAddr::new(address, url.port_or_known_default()?))
 }
 
@@ -63,7 +63,7 @@ fn api_server(
         return None;
     }
     let others = node
-        .survey
+        .config
         .kubeconfigs
         .iter()
         .filter_map(|it| it.server.as_ref());
@@ -104,7 +104,7 @@ fn api_server(
         served.ip()
     };
     let restart = node
-        .survey
+        .config
         .service(component)
         .map(|it| format!(", then run `{}`", it.restart()));
     let fix_client = format!(
@@ -135,7 +135,7 @@ fn api_server(
 
 /// One endpoint that works is enough for the API server.
 fn etcd_servers(node: &Node<'_>, api: &Service) -> Option<Fact> {
-    let etcd = node.survey.known(ETCD)?;
+    let etcd = node.config.known(ETCD)?;
     let setting = api.setting(&["--etcd-servers"])?;
     let parse = |list: &str| {
         list.split(',')
@@ -145,7 +145,7 @@ fn etcd_servers(node: &Node<'_>, api: &Service) -> Option<Fact> {
     let mut served = Vec::new();
     for url in parse(etcd.value("--listen-client-urls")?)? {
         let socket = SocketAddr::new(
-            node.survey.address_of(url.host_str()?)?,
+            node.config.address_of(url.host_str()?)?,
             url.port_or_known_default()?,
         );
         served.push((url.scheme().to_owned(), socket));

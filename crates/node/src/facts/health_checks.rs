@@ -2,9 +2,9 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::Node;
 use crate::inspection::{Describe, Inspection, conflict};
 use crate::network::{bindings, reaches};
+use crate::node::Node;
 use crate::program::{API_SERVER, ETCD, HealthCheck};
 use crate::services::Service;
 use klogwatch_model::Fact;
@@ -15,7 +15,7 @@ const OLD_PLAIN_PORTS: [u16; 3] = [8080, 10251, 10252];
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     let mut count = 0;
     for service in node
-        .survey
+        .config
         .services
         .iter()
         .filter(|service| service.is_known)

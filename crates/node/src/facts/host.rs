@@ -1,9 +1,9 @@
 //! What the kubelet refuses in its host, and what the host has run out of.
 
-use super::Node;
 use super::kubelet::Kubelet;
 use super::versions::minor_of;
 use crate::inspection::{Describe, Inspection, fact};
+use crate::node::Node;
 use crate::proc::Proc;
 use crate::program::{API_SERVER, KUBELET};
 use klogwatch_model::{Fact, FactKind};
@@ -119,7 +119,7 @@ fn cgroup_v1(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
         // No file gives the kubelet's own release. It may be older than the API server's, but then it runs.
         None => {
             node.processes.is_absent(KUBELET)
-                && minor_of(node.survey.service(API_SERVER)?)? >= REFUSES_CGROUP_V1
+                && minor_of(node.config.service(API_SERVER)?)? >= REFUSES_CGROUP_V1
         }
     };
     if !is_refused || !has_cgroup_v1(node) {

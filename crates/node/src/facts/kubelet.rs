@@ -1,11 +1,10 @@
 //! What keeps the kubelet, or another unit, from starting or from finding its pods and its name.
 
-use super::Node;
 use crate::files::{Extent, folder_of, is_absent};
-use crate::inspection::{Describe, Inspection, conflict, fact, quoted};
+use crate::inspection::{Describe, Inspection, RefusedFile, conflict, fact, quoted};
+use crate::node::Node;
 use crate::program::KUBELET;
 use crate::services::{Service, Starter};
-use crate::survey::Refused;
 use crate::units::Setting;
 use klogwatch_model::{Fact, FactKind};
 
@@ -14,12 +13,12 @@ pub const STATIC_POD_PATH: [&str; 2] = ["--pod-manifest-path", "staticPodPath"];
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     // A copy may have been spoilt by its redaction, so the process must bear this out.
     let refused = node
-        .survey
+        .config
         .refused
         .iter()
         .filter(|it| node.processes.is_absent(&it.component));
     inspection.facts.extend(refused.map(does_not_parse));
-    for service in &node.survey.services {
+    for service in &node.config.services {
         inspection.facts.extend(missing_at_start(node, service));
     }
     if let Some(kubelet) = Kubelet::of(node) {
@@ -47,7 +46,7 @@ pub struct Kubelet<'a> {
 
 impl<'a> Kubelet<'a> {
     pub fn of(node: &Node<'a>) -> Option<Self> {
-        let service = node.survey.known(KUBELET)?;
+        let service = node.config.known(KUBELET)?;
         let running = node.processes.running(KUBELET).zip(node.proc);
         let flags = running.map(|(process, proc)| process.flags(proc));
         Some(Self {
@@ -91,11 +90,11 @@ impl<'a> Kubelet<'a> {
 }
 
 fn does_not_parse(
-    Refused {
+    RefusedFile {
         component,
         file,
         reason,
-    }: &Refused,
+    }: &RefusedFile,
 ) -> Fact {
     let summary = format!("{component} cannot read {file}: {reason}.");
     let advice = [format!(
@@ -161,7 +160,7 @@ fn is_missing(node: &Node<'_>, path: &str) -> bool {
 
 fn static_pod_path(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
     let is_pod = |service: &&Service| matches!(service.starter, Starter::Manifest);
-    let pods = Vec::from_iter(node.survey.services.iter().filter(is_pod));
+    let pods = Vec::from_iter(node.config.services.iter().filter(is_pod));
     let folder = folder_of(&pods.first()?.program.file);
     let (file, name, wrong) = match kubelet.setting(&STATIC_POD_PATH) {
         Some(Setting { name, value, file }) => {
@@ -215,7 +214,7 @@ fn node_name(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
     {
         return None;
     }
-    let mut kubeconfigs = node.survey.kubeconfigs.iter();
+    let mut kubeconfigs = node.config.kubeconfigs.iter();
     let kubeconfig = kubeconfigs.find(|it| it.component.as_deref() == Some(KUBELET))?;
     let client = kubeconfig.client.as_ref()?;
     let subject = client.leaf()?.subject;

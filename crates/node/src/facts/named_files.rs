@@ -2,7 +2,7 @@
 
 use crate::files::{Extent, Files, folder_of, is_absent, name_of};
 use crate::inspection::{Describe, Inspection, fact, quoted};
-use crate::program::{Place, Program};
+use crate::program::{Program, ResolvedPath};
 use klogwatch_model::{Distribution, Fact, FactKind};
 
 /// A container has these of its own.
@@ -22,21 +22,23 @@ pub fn check(files: &dyn Files, programs: &[Program], inspection: &mut Inspectio
         for (flag, path) in program.inputs().filter(|(flag, _)| !is_optional(flag)) {
             count += 1;
             let found = match program.place(path) {
-                Place::Node(path) => {
+                ResolvedPath::Node(path) => {
                     absence(files, &path, inspection).map(|how| missing(program, flag, &path, how))
                 }
-                Place::Image if IN_EVERY_IMAGE.iter().any(|folder| path.starts_with(folder)) => {
+                ResolvedPath::Image
+                    if IN_EVERY_IMAGE.iter().any(|folder| path.starts_with(folder)) =>
+                {
                     None
                 }
-                Place::Image if files.has(path) => Some(not_mounted(program, flag, path)),
+                ResolvedPath::Image if files.has(path) => Some(not_mounted(program, flag, path)),
                 // Elsewhere it may be in an image of the user's own.
-                Place::Image if path.starts_with("/etc/kubernetes/") => {
+                ResolvedPath::Image if path.starts_with("/etc/kubernetes/") => {
                     match absence(files, path, inspection) {
                         Some(how) => Some(missing(program, flag, path, how)),
                         None => Some(not_mounted(program, flag, path)),
                     }
                 }
-                Place::Image | Place::Volume => None,
+                ResolvedPath::Image | ResolvedPath::Volume => None,
             };
             add(found, inspection);
         }

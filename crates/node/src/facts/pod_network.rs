@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::Node;
 use super::host::{set_sysctl, sysctl, sysctl_file};
 use crate::files::Extent;
 use crate::inspection::{Describe, Inspection, fact};
+use crate::node::Node;
 use crate::program::KUBELET;
 use crate::yaml::items;
 use klogwatch_model::{Fact, FactKind, Span};
@@ -19,7 +19,7 @@ const SETUP_TIME: Span = Span::minutes(3);
 
 /// A node with no such file is one whose network has not been installed yet.
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    if node.survey.service(KUBELET).is_none() {
+    if node.config.service(KUBELET).is_none() {
         return;
     }
     let names = inspection
@@ -79,7 +79,7 @@ fn does_not_parse(file: &str, line: usize) -> Fact {
 
 fn missing_plugin(node: &Node<'_>, file: &str, plugin: &str) -> Option<Fact> {
     let containerd = node
-        .survey
+        .config
         .known("containerd")
         .filter(|_| node.files.extent() == Extent::Whole)?;
     let settings = containerd.program.settings.iter();

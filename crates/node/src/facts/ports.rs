@@ -2,11 +2,11 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use super::Node;
 use super::host::sysctl;
 use super::kubelet::Kubelet;
 use crate::inspection::{Describe, Inspection, fact};
 use crate::network::{bindings, reaches, unanswered};
+use crate::node::Node;
 use crate::proc::Proc;
 use crate::processes::Process;
 use crate::program::{API_SERVER, ETCD, Program};
@@ -20,7 +20,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     let Some(proc) = node.proc else {
         return;
     };
-    for service in &node.survey.services {
+    for service in &node.config.services {
         inspection
             .facts
             .extend(foreign_address(node, proc, service));
@@ -103,7 +103,7 @@ fn not_on_node(program: &Program, file: &str, flag: &str, address: IpAddr) -> Fa
 
 /// With no address to advertise, the API server takes that of the default route.
 fn no_default_route(node: &Node<'_>, proc: &Proc<'_>) -> Option<Fact> {
-    let api = node.survey.known(API_SERVER)?;
+    let api = node.config.known(API_SERVER)?;
     let is_told = api.value("--advertise-address").is_some()
         || !bindings(&api.program).first()?.1.ip().is_unspecified();
     if is_told || node.is_booting() || !node.processes.is_absent(API_SERVER) {
@@ -200,7 +200,7 @@ fn dropped(node: &Node<'_>, proc: &Proc<'_>) -> Option<Fact> {
             return None;
         }
         let serves = |it: &&Service| bindings(&it.program).iter().any(|(_, at)| reaches(to, *at));
-        let (server, port) = (node.survey.services.iter().find(serves)?.component(), to.port());
+        let (server, port) = (node.config.services.iter().find(serves)?.component(), to.port());
         let summary = format!("{server} listens on port {port}, but this node's own connections to it get no answer.");
         let advice = [format!(
             "Remove the firewall rule that drops port {port}. `iptables-save | grep -E 'DROP|{port}'` or `nft list ruleset` shows it."

@@ -5,26 +5,26 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use reqwest::Url;
 
-use super::Node;
 use crate::inspection::{Describe, Inspection, conflict};
+use crate::node::Node;
 use crate::program::API_SERVER;
 use crate::services::Service;
 use crate::units::Setting;
 use klogwatch_model::Fact;
 
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    for kubeconfig in node.survey.kubeconfigs.iter().filter(|it| !it.has_proxy) {
+    for kubeconfig in node.config.kubeconfigs.iter().filter(|it| !it.has_proxy) {
         let service = kubeconfig
             .component
             .as_deref()
-            .and_then(|it| node.survey.known(it));
+            .and_then(|it| node.config.known(it));
         if let Some((service, url)) = service.zip(kubeconfig.server.as_ref()) {
             inspection
                 .facts
                 .extend(proxied(node, service, url, "the API server"));
         }
     }
-    if let Some(api) = node.survey.known(API_SERVER) {
+    if let Some(api) = node.config.known(API_SERVER) {
         let servers = api.value("--etcd-servers").unwrap_or_default().split(',');
         let mut servers = servers.filter_map(|url| Url::parse(url).ok());
         inspection
@@ -42,7 +42,7 @@ fn proxied(node: &Node<'_>, service: &Service, url: &Url, server: &str) -> Optio
         .unwrap_or_default();
     // A proxy may well be the way to a server that is far away.
     let is_near =
-        node.survey.address_of(host).is_some_and(is_private) || node.survey.is_this_node(host);
+        node.config.address_of(host).is_some_and(is_private) || node.config.is_this_node(host);
     if !is_near || is_direct(host, url.port_or_known_default()?, &exceptions) {
         return None;
     }

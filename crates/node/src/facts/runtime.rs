@@ -1,10 +1,10 @@
 //! Where the kubelet and its container runtime disagree: the socket, the CRI, the cgroup driver.
 
-use super::Node;
 use super::kubelet::Kubelet;
 use super::versions::minor_of;
 use crate::files::is_absent;
 use crate::inspection::{Describe, Inspection, conflict};
+use crate::node::Node;
 use crate::program::{API_SERVER, KUBELET};
 use crate::services::{Service, socket_path};
 use crate::units::Setting;
@@ -21,7 +21,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
         return;
     };
     inspection.facts.extend(wrong_socket(node, &kubelet));
-    let mut services = node.survey.services.iter();
+    let mut services = node.config.services.iter();
     if let Some(runtime) = services.find(|it| it.socket().is_some() && it.is_known) {
         inspection.facts.extend(cri_off(node, &kubelet, runtime));
         inspection
@@ -36,7 +36,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
 
 fn wrong_socket(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
     let Setting { name, value, file } = kubelet.service.runtime_endpoint()?;
-    let (wanted, runtimes) = (socket_path(&value), &node.survey.runtimes);
+    let (wanted, runtimes) = (socket_path(&value), &node.config.runtimes);
     let is_missing = node
         .files
         .entry(wanted)
@@ -44,7 +44,7 @@ fn wrong_socket(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
     let is_installed = |it: &Service| it.unit().is_some_and(|unit| unit.file.is_some());
     let mut installed = runtimes
         .iter()
-        .chain(&node.survey.services)
+        .chain(&node.config.services)
         .filter(|it| is_installed(it));
     if !node.processes.is_absent(KUBELET)
         || !is_missing
@@ -209,7 +209,7 @@ impl Driver {
 fn pods_show_conflict(node: &Node<'_>) -> Option<bool> {
     let proc = node.proc?;
     let pods = node
-        .survey
+        .config
         .services
         .iter()
         .filter(|service| service.unit().is_none());
@@ -222,7 +222,7 @@ fn pods_show_conflict(node: &Node<'_>) -> Option<bool> {
 
 /// Only where pods are known not to run is the conflict worth a word even then.
 fn may_follow_runtime(node: &Node<'_>, runtime: &Service) -> bool {
-    let minor = node.survey.service(API_SERVER).and_then(minor_of);
+    let minor = node.config.service(API_SERVER).and_then(minor_of);
     let asks = minor.is_none_or(|minor| minor >= ASKS_FOR_DRIVER);
     let surely_answers = runtime.component() != CONTAINERD || runtime.value("version") == Some("3");
     let is_down = node.is_steady(KUBELET) && node.processes.is_absent(API_SERVER);

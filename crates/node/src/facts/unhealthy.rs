@@ -1,7 +1,7 @@
 //! A process that is there and does not work: it is stopped, it fails its probe, or its database is full.
 
-use super::Node;
 use crate::inspection::{Describe, Inspection, fact};
+use crate::node::Node;
 use crate::probe::{Answer, Health, TIME_LIMIT};
 use crate::program::ETCD;
 use crate::services::Service;
@@ -13,7 +13,7 @@ const QUOTA_BYTES: u64 = 2 << 30;
 const FAILING_TIME: Span = Span::seconds(10);
 
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    for service in &node.survey.services {
+    for service in &node.config.services {
         let component = service.component();
         if let Some(process) = node.processes.running(component).filter(|it| it.is_stopped) {
             inspection.facts.push(stopped(service, process.pid));
@@ -100,7 +100,7 @@ fn failed(service: &Service, answer: &Answer) -> Option<Fact> {
 
 /// Its words hold no figure that moves, so it stays the same fact.
 fn quota(node: &Node<'_>) -> Option<Fact> {
-    let etcd = node.survey.service(ETCD)?;
+    let etcd = node.config.service(ETCD)?;
     let database = etcd
         .path("--data-dir")
         .map(|folder| format!("{folder}/member/snap/db"));

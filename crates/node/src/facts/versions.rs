@@ -1,7 +1,7 @@
 //! Releases that are further apart than Kubernetes allows.
 
-use super::Node;
 use crate::inspection::{Describe, Inspection, conflict};
+use crate::node::Node;
 use crate::program::{API_SERVER, CONTROLLER_MANAGER, SCHEDULER};
 use crate::services::Service;
 
@@ -13,12 +13,12 @@ pub fn minor_of(service: &Service) -> Option<u32> {
 
 /// An upgrade takes the API server first, one minor release at a time, so it never breaks this.
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
-    let Some(api) = node.survey.service(API_SERVER) else {
+    let Some(api) = node.config.service(API_SERVER) else {
         return;
     };
     for service in [CONTROLLER_MANAGER, SCHEDULER]
         .iter()
-        .filter_map(|it| node.survey.service(it))
+        .filter_map(|it| node.config.service(it))
     {
         let Some((own, of_api)) = minor_of(service).zip(minor_of(api)) else {
             continue;

@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
-use super::Node;
 use crate::inspection::{Describe, Inspection, fact, quoted};
 use crate::mounts::{Mount, WantedMount};
-use crate::program::{ETCD, Place};
+use crate::node::Node;
+use crate::program::{ETCD, ResolvedPath};
 use crate::services::Service;
 use klogwatch_model::{Fact, FactKind};
 
 pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     inspection
         .facts
-        .extend(node.survey.known(ETCD).and_then(outside_volumes));
+        .extend(node.config.known(ETCD).and_then(outside_volumes));
     let Some(mounts) = &node.machine.mounts else {
         return;
     };
     let mut told = Vec::new();
-    for (place, (component, folder)) in node.survey.data_folders().into_iter().enumerate() {
-        if node.survey.service(component).is_none() {
+    for (place, (component, folder)) in node.config.data_folders().into_iter().enumerate() {
+        if node.config.service(component).is_none() {
             continue;
         }
         let real = node.files.real_path(&folder);
@@ -32,8 +32,8 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
             .iter()
             .filter(|it| Path::new(&real).starts_with(&it.folder));
         let on_top = on_top.max_by_key(|mount| mount.folder.len());
-        let is_datastore = place == 0 && (component == ETCD || node.survey.service(ETCD).is_none());
-        let found = match (node.survey.mounts.iter().find(is_missing), on_top) {
+        let is_datastore = place == 0 && (component == ETCD || node.config.service(ETCD).is_none());
+        let found = match (node.config.mounts.iter().find(is_missing), on_top) {
             (Some(wanted), _) => not_mounted(node, component, wanted, is_datastore),
             // Some systems have a read-only root, and a folder that cannot be seen may be a link out of it.
             (None, Some(mount))
@@ -83,7 +83,7 @@ fn not_mounted(
     let summary = format!(
         "{file} mounts {what} on {folder}, but nothing is mounted there, so {component} does not see the data on that disk."
     );
-    let stop = match node.survey.service(component).and_then(Service::unit) {
+    let stop = match node.config.service(component).and_then(Service::unit) {
         Some(unit) => format!("`systemctl stop {}`", quoted(&unit.name)),
         None => {
             format!("`systemctl stop kubelet; crictl stop $(crictl ps -q --name '^{component}$')`")
@@ -153,7 +153,7 @@ fn outside_volumes(etcd: &Service) -> Option<Fact> {
     let (folder, file) = (etcd.value("--data-dir")?, &etcd.program.file);
     if !folder.starts_with('/')
         || folder.contains('$')
-        || !matches!(etcd.program.place(folder), Place::Image)
+        || !matches!(etcd.program.place(folder), ResolvedPath::Image)
     {
         return None;
     }

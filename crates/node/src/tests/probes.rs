@@ -6,11 +6,11 @@ use std::sync::mpsc;
 use std::thread;
 
 use super::*;
+use crate::config::NodeConfig;
 use crate::machine::Machine;
 use crate::probe::{Answer, Health, ask};
 use crate::proc::Proc;
 use crate::processes::Processes;
-use crate::survey::Survey;
 use crate::{Options, checks, examine_root};
 use klogwatch_model::Span;
 
@@ -87,10 +87,10 @@ fn only_the_node_s_own_addresses_are_targets() {
     let node = Node::running();
     let targets = || {
         let root = node.root();
-        let (survey, proc) = (Survey::of(&root), Proc::Copy(&root));
-        let processes = Processes::default().updated(&proc, &survey.services, Span::ZERO);
+        let (config, proc) = (NodeConfig::of(&root), Proc::Copy(&root));
+        let processes = Processes::default().updated(&proc, &config.services, Span::ZERO);
         let machine = Machine::read(&proc, true, &mut Inspection::default());
-        let targets = checks::targets(&survey, &processes, &machine);
+        let targets = checks::targets(&config, &processes, &machine);
         Vec::from_iter(targets.into_iter().map(|(_, url)| url.to_string()))
     };
     assert_eq!(

@@ -59,8 +59,8 @@ fn the_kubelet_s_certificate_is_read_and_its_key_is_not_kept() {
     );
     let key = "-----BEGIN EC PRIVATE KEY-----\nc3dvcmRmaXNo\n-----END EC PRIVATE KEY-----\n";
     node.write(file, format!("{key}{}{key}", node.read(file)));
-    let survey = crate::survey::Survey::of(&node.root());
-    let kubeconfig = survey
+    let config = crate::config::NodeConfig::of(&node.root());
+    let kubeconfig = config
         .kubeconfigs
         .iter()
         .find(|it| it.path.ends_with("kubelet.conf"));
@@ -74,7 +74,7 @@ fn the_kubelet_s_certificate_is_read_and_its_key_is_not_kept() {
             .len(),
         1
     );
-    assert!(!format!("{survey:?}").contains("c3dvcmRmaXNo"));
+    assert!(!format!("{config:?}").contains("c3dvcmRmaXNo"));
     let expired = (FactKind::CertificateExpired, "kubelet-client-current.pem");
     assert!(kinds(&node.findings_on("2028-01-01")).contains(&expired));
 }

@@ -10,10 +10,10 @@ use klogwatch_model::{Distribution, FactKind};
 use klogwatch_releases::{Project, Release};
 
 use self::sources::Source;
+use crate::config::NodeConfig;
 use crate::inspection::{Describe, Inspection, fact};
 use crate::program::{API_SERVER, ETCD};
 use crate::root::Root;
-use crate::survey::Survey;
 
 /// The releases that a node goes from and to.
 #[derive(Clone, Copy)]
@@ -26,14 +26,14 @@ struct Upgrade {
 /// None if the node has no settings that the release would read, which is no all-clear.
 pub fn check_upgrade(folder: &Path, to: Release) -> Option<Inspection> {
     let files = Root::new(folder);
-    let survey = Survey::of(&files);
+    let config = NodeConfig::of(&files);
     let upgrade = Upgrade {
-        from: present_release(&survey),
+        from: present_release(&config),
         to,
     };
     let mut inspection = Inspection::default();
     let mut checked: Vec<(Release, &str)> = Vec::new();
-    let sources = sources::all(&files, &survey, &mut inspection);
+    let sources = sources::all(&files, &config, &mut inspection);
     for source in &sources {
         let Some(release) = upgrade.release_of(source, &mut inspection) else {
             continue;
@@ -71,8 +71,8 @@ pub fn check_upgrade(folder: &Path, to: Release) -> Option<Inspection> {
     (!checked.is_empty()).then_some(inspection)
 }
 
-fn present_release(survey: &Survey) -> Option<Release> {
-    let (_, tag) = survey
+fn present_release(config: &NodeConfig) -> Option<Release> {
+    let (_, tag) = config
         .service(API_SERVER)?
         .value("image")?
         .rsplit_once(":v")?;

@@ -2,12 +2,12 @@
 
 use klogwatch_model::Distribution;
 
+use crate::config::NodeConfig;
 use crate::files::{Files, name_of};
 use crate::inspection::Inspection;
 use crate::program::{
-    API_SERVER, CONTROL_PLANE, CONTROLLER_MANAGER, ETCD, KUBELET, Place, Program, SCHEDULER,
+    API_SERVER, CONTROL_PLANE, CONTROLLER_MANAGER, ETCD, KUBELET, Program, ResolvedPath, SCHEDULER,
 };
-use crate::survey::Survey;
 use crate::yaml;
 
 type Settings = Vec<(String, String)>;
@@ -52,16 +52,16 @@ impl Source {
     }
 }
 
-pub fn all(files: &dyn Files, survey: &Survey, inspection: &mut Inspection) -> Vec<Source> {
+pub fn all(files: &dyn Files, config: &NodeConfig, inspection: &mut Inspection) -> Vec<Source> {
     let mut sources = Vec::new();
-    for program in &survey.programs {
+    for program in &config.programs {
         // etcd only warns of a variable that it does not know. Its flags are read from its unit below.
         if program.component != ETCD || program.container.is_some() {
             sources.extend(of_file(program, &program.file, program.settings.clone()));
         }
     }
     // A unit may also take flags from files that are in no usual place.
-    for service in &survey.services {
+    for service in &config.services {
         let flags = service.unit().map_or(&[][..], |unit| &unit.flags);
         for of_one_file in flags.chunk_by(|a, b| a.file == b.file) {
             let settings = of_one_file
@@ -160,7 +160,7 @@ fn passed_on(key: &str, (name, value): &(String, String)) -> Option<(String, Str
 fn named_files(files: &dyn Files, source: &Source, inspection: &mut Inspection) -> Vec<Source> {
     let mut paths = Vec::new();
     for (name, value) in &source.settings {
-        let Place::Node(path) = source.program.place(value) else {
+        let ResolvedPath::Node(path) = source.program.place(value) else {
             continue;
         };
         if name == "--config-dir" {

@@ -13,7 +13,7 @@ fn page(report: &Report) -> Option<&Incident> {
     let mut pages = report
         .incidents
         .iter()
-        .filter(|it| it.severity == Level::Critical);
+        .filter(|it| it.severity == IncidentSeverity::Critical);
     let page = pages.next();
     assert!(pages.next().is_none(), "{:#?}", report.incidents);
     page
@@ -25,7 +25,7 @@ fn an_add_on_that_keeps_exiting_is_a_ticket() {
         "pods/kube-system_gpu-kube-scheduler-7d9c6b5f4d-x7k2p_1/kube-scheduler/0.log";
     for log in [COREDNS, FLANNEL, second_scheduler] {
         let incident = only(crash_loop(log).run_to(400));
-        assert_eq!(incident.severity, Level::Warning, "{log}");
+        assert_eq!(incident.severity, IncidentSeverity::Warning, "{log}");
     }
 }
 
@@ -33,7 +33,7 @@ fn an_add_on_that_keeps_exiting_is_a_ticket() {
 fn an_add_on_that_cannot_reach_the_api_server_is_a_ticket() {
     let proxy = "pods/kube-system_kube-proxy-x7k2p_1/kube-proxy/0.log";
     let report = timeline().every(2.0, 0..400, proxy, REFUSED).run_to(400);
-    assert_eq!(only(report).severity, Level::Warning);
+    assert_eq!(only(report).severity, IncidentSeverity::Warning);
 }
 
 #[test]
@@ -42,13 +42,13 @@ fn a_network_plugin_s_error_in_the_kubelet_s_log_is_a_ticket() {
     let report = timeline()
         .every(2.0, 0..400, "kubelet", &quoted)
         .run_to(400);
-    assert_eq!(only(report).severity, Level::Warning);
+    assert_eq!(only(report).severity, IncidentSeverity::Warning);
 }
 
 #[test]
 fn the_unknown_errors_of_an_add_on_that_keeps_running_are_no_ticket() {
     let report = timeline().every(1.0, 0..400, COREDNS, UNKNOWN).run_to(400);
-    assert_eq!(only(report).severity, Level::Info);
+    assert_eq!(only(report).severity, IncidentSeverity::Info);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_pod_that_quotes_the_kubelet_is_no_witness() {
 fn the_api_server_s_load_balancer_pages_and_accounts_for_its_clients() {
     let timeline = crash_loop(KUBE_VIP).every(2.0, 100..400, "kubelet", REFUSED);
     let incident = only(timeline.run_to(400));
-    assert_eq!(incident.severity, Level::Critical);
+    assert_eq!(incident.severity, IncidentSeverity::Critical);
     assert_eq!(&*incident.component, "kube-vip");
 }
 
@@ -102,10 +102,10 @@ fn an_add_on_s_last_line_is_quoted_and_a_job_that_retries_is_no_ticket() {
         })
     };
     let incident = only(runs_of("ledger-x7k2p").run_to(100));
-    assert_eq!(incident.severity, Level::Warning);
+    assert_eq!(incident.severity, IncidentSeverity::Warning);
     assert_eq!(last_words(&incident.evidence), "the sprocket is bent");
     assert_eq!(
         only(runs_of("helm-install-ledger-x7k2p").run_to(100)).severity,
-        Level::Info
+        IncidentSeverity::Info
     );
 }

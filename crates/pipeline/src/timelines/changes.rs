@@ -154,7 +154,7 @@ fn certificates_that_expire_soon_are_one_warning_until_they_are_renewed() {
             .iter()
             .map(|told| told.severity)
             .collect::<Vec<_>>(),
-        [Level::Warning]
+        [IncidentSeverity::Warning]
     );
     engine.set_facts(Vec::new());
     assert_eq!(announced(&engine), []);

@@ -106,7 +106,7 @@ fn a_crash_loop_whose_earlier_runs_are_gone_explains_what_began_before_its_log()
         .at([220], last_run, NO_CA);
     assert_eq!(
         verdicts(&finished(outage, 240)),
-        [("config-missing", Level::Critical)]
+        [("config-missing", IncidentSeverity::Critical)]
     );
 }
 

@@ -6,7 +6,8 @@ use klogwatch_model::{Hash, MilestoneKind};
 const DAY: u32 = 24 * 3600;
 
 fn open_pages(engine: &Engine) -> Vec<Hash> {
-    let is_page = |it: &Incident| it.ended_at.is_none() && it.current_severity == Level::Critical;
+    let is_page =
+        |it: &Incident| it.ended_at.is_none() && it.current_severity == IncidentSeverity::Critical;
     let pages = report_of(engine).incidents.into_iter().filter(is_page);
     pages.map(|page| page.id).collect()
 }
@@ -81,7 +82,10 @@ fn masters_that_are_away_one_after_the_other_do_not_page() {
             REFUSED,
         )
     });
-    assert_eq!(only(upgrade.run_to(600)).severity, Level::Warning);
+    assert_eq!(
+        only(upgrade.run_to(600)).severity,
+        IncidentSeverity::Warning
+    );
 }
 
 #[test]
@@ -114,8 +118,8 @@ fn a_silence_hides_noise_and_never_an_outage() {
     let silenced = r#"silence.causes = ["apiserver-unreachable", "config-missing", "crash-loop"]"#;
     let catalogue = with_causes(silenced);
     for (log, line, wanted) in [
-        (SCHEDULER, REFUSED, Some(Level::Critical)),
-        (API, NO_CA, Some(Level::Critical)),
+        (SCHEDULER, REFUSED, Some(IncidentSeverity::Critical)),
+        (API, NO_CA, Some(IncidentSeverity::Critical)),
         ("shop-operator", REFUSED, None),
     ] {
         let mut player = Player::new();

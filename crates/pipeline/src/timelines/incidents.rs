@@ -121,8 +121,8 @@ fn a_symptom_that_outlives_its_outage_does_not_keep_the_page_open() {
     assert_eq!(
         verdicts(&report),
         [
-            ("apiserver-unreachable", Level::Critical),
-            ("unknown", Level::Warning)
+            ("apiserver-unreachable", IncidentSeverity::Critical),
+            ("unknown", IncidentSeverity::Warning)
         ]
     );
     assert_eq!(report.incidents[0].ended_at, Some(at(180.0)));
@@ -223,7 +223,7 @@ fn an_outage_with_a_lull_is_one_incident() {
     );
     assert_eq!(
         (incident.severity, incident.started_at),
-        (Level::Critical, at(0.0))
+        (IncidentSeverity::Critical, at(0.0))
     );
 }
 
@@ -278,5 +278,5 @@ fn what_a_process_logs_while_it_is_installed_is_one_ticket() {
             "E Failed to get the node: Unauthorized",
         )
         .run_to(600);
-    assert_eq!(only(report).severity, Level::Warning);
+    assert_eq!(only(report).severity, IncidentSeverity::Warning);
 }

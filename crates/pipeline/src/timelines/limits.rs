@@ -32,7 +32,7 @@ fn old_small_incidents_make_room_before_an_outage_does() {
     assert_eq!(report.incidents.len(), report.storms.len());
     assert_eq!(
         verdicts(&report)[0],
-        ("apiserver-unreachable", Level::Critical)
+        ("apiserver-unreachable", IncidentSeverity::Critical)
     );
 }
 

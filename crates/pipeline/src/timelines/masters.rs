@@ -126,13 +126,13 @@ fn a_missing_member_is_named_and_pages_only_after_ten_minutes() {
     let incident = only(report);
     assert_eq!(
         (incident.node.as_deref(), incident.severity),
-        (Some("cp3"), Level::Warning)
+        (Some("cp3"), IncidentSeverity::Warning)
     );
     assert_eq!(incident.nodes, ["cp1".into()]);
     assert_eq!(incident.culprit_id.as_deref(), Some("3333cccc"));
     let margin = "2 of 3 members are up: writes work, and one more loss stops the cluster";
     assert!(incident.summary.ends_with(margin), "{}", incident.summary);
-    assert_eq!(only(down_until(720)).severity, Level::Critical);
+    assert_eq!(only(down_until(720)).severity, IncidentSeverity::Critical);
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn masters_that_restart_in_turn_are_told_apart_and_never_page() {
         .map(|it| (it.node.as_deref(), it.severity, it.status));
     assert_eq!(
         Vec::from_iter(told),
-        ["cp2", "cp3"].map(|node| (Some(node), Level::Warning, Status::Over))
+        ["cp2", "cp3"].map(|node| (Some(node), IncidentSeverity::Warning, Status::Over))
     );
 }
 
@@ -164,7 +164,10 @@ fn a_peer_in_a_crash_loop_is_one_absence() {
             .misses(CP1, 3, start..start + 99, REFUSES)
             .reaches(CP1, 3, start + 99);
     }
-    assert_eq!(only(looping.run_to(800)).severity, Level::Critical);
+    assert_eq!(
+        only(looping.run_to(800)).severity,
+        IncidentSeverity::Critical
+    );
 }
 
 #[test]
@@ -175,7 +178,10 @@ fn a_master_that_reaches_no_peer_pages_and_says_both_things_that_it_can_mean() {
         .every(2.0, 170..250, "cp1:kube-scheduler.log", refusal)
         .run_to(250);
     assert_eq!(state(&report), Some(ClusterState::NoQuorum));
-    assert_eq!(verdicts(&report), [("etcd-no-quorum", Level::Critical)]);
+    assert_eq!(
+        verdicts(&report),
+        [("etcd-no-quorum", IncidentSeverity::Critical)]
+    );
     let incident = only(report);
     for words in [
         "cp2 and cp3",
@@ -212,7 +218,10 @@ fn a_member_that_stays_away_outlives_the_loss_of_quorum() {
     let incidents = announced(&engine);
     let open = incidents.iter().filter(|it| it.ended_at.is_none());
     let open = open.map(|it| (it.node.as_deref(), it.current_severity));
-    assert_eq!(Vec::from_iter(open), [(Some("cp3"), Level::Warning)]);
+    assert_eq!(
+        Vec::from_iter(open),
+        [(Some("cp3"), IncidentSeverity::Warning)]
+    );
 }
 
 #[test]
@@ -238,7 +247,11 @@ fn a_peer_of_another_cluster_is_the_one_to_replace() {
             incident.severity,
             incident.confidence
         ),
-        (Some("cp2"), Level::Warning, Confidence::Confirmed)
+        (
+            Some("cp2"),
+            IncidentSeverity::Warning,
+            Confidence::Confirmed
+        )
     );
     let advice = incident.advice.join("\n");
     assert!(

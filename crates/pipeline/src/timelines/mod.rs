@@ -20,7 +20,7 @@ use jiff::tz::TimeZone;
 
 use crate::{Calendar, MemoryBudget, SourceParser};
 use klogwatch_engine::{Engine, EngineState, History, Thresholds};
-use klogwatch_model::{Level, LogName, Span, StormKind, Time};
+use klogwatch_model::{IncidentSeverity, LogName, Span, StormKind, Time};
 use klogwatch_report as report;
 use klogwatch_report::{Evidence, Incident, Report, Reporter, Scope};
 use klogwatch_rules::catalogue::Catalogue;
@@ -211,7 +211,7 @@ fn kinds(report: &Report) -> Vec<StormKind> {
 }
 
 /// The cause and the highest severity of each incident.
-fn verdicts(report: &Report) -> Vec<(&str, Level)> {
+fn verdicts(report: &Report) -> Vec<(&str, IncidentSeverity)> {
     report
         .incidents
         .iter()

@@ -19,7 +19,7 @@ fn a_process_that_keeps_exiting_pages_whatever_its_words() {
         let incident = only(working(API).every(10.0, 100..200, API, words).run_to(200));
         assert_eq!(
             (incident.severity, incident.detected_at),
-            (Level::Critical, at(120.0)),
+            (IncidentSeverity::Critical, at(120.0)),
             "{words}"
         );
         assert!(
@@ -45,7 +45,7 @@ fn a_stall_pages_with_no_cause_at_all() {
         (incident.cause, incident.severity, &*incident.title),
         (
             None,
-            Level::Critical,
+            IncidentSeverity::Critical,
             "kube-scheduler is stalled, cause unknown"
         )
     );
@@ -53,18 +53,18 @@ fn a_stall_pages_with_no_cause_at_all() {
 
 #[test]
 fn a_process_that_fails_and_stays_away_warns_at_20_seconds_and_pages_at_90() {
-    let level = |seconds| {
+    let severity = |seconds| {
         announced(&working("etcd").at([100], "etcd", "F no").watch_to(seconds))
             .pop()
             .map(|told| told.current_severity)
     };
     assert_eq!(
-        [119, 121, 189, 191].map(level),
+        [119, 121, 189, 191].map(severity),
         [
             None,
-            Some(Level::Warning),
-            Some(Level::Warning),
-            Some(Level::Critical)
+            Some(IncidentSeverity::Warning),
+            Some(IncidentSeverity::Warning),
+            Some(IncidentSeverity::Critical)
         ]
     );
 }
@@ -131,7 +131,7 @@ fn systemd_s_word_makes_the_last_line_the_last_words() {
             &*incident.component,
             last_words(&incident.evidence)
         ),
-        (Level::Critical, "etcd", "the flux is reversed")
+        (IncidentSeverity::Critical, "etcd", "the flux is reversed")
     );
     assert!(
         incident
@@ -164,7 +164,7 @@ fn the_kubelet_s_back_off_pages_for_a_process_with_no_log() {
     );
     assert_eq!(
         (incident.severity, &*incident.component),
-        (Level::Critical, "etcd")
+        (IncidentSeverity::Critical, "etcd")
     );
     let workload = BACK_OFF.replace("kube-system", "shop");
     assert!(
@@ -174,7 +174,7 @@ fn the_kubelet_s_back_off_pages_for_a_process_with_no_log() {
                 .run_to(100)
         )
         .severity
-            < Level::Critical
+            < IncidentSeverity::Critical
     );
 }
 
@@ -222,7 +222,10 @@ fn the_number_of_a_run_s_file_shows_a_crash_loop() {
             1,
         )
     };
-    assert_eq!(verdicts(&lone_run(5)), [("crash-loop", Level::Critical)]);
+    assert_eq!(
+        verdicts(&lone_run(5)),
+        [("crash-loop", IncidentSeverity::Critical)]
+    );
     assert_eq!(verdicts(&lone_run(1)), []);
     let diagnosis = lone_run(1).diagnosis.unwrap();
     assert_eq!(
@@ -251,7 +254,7 @@ fn a_sidecar_that_keeps_exiting_does_not_page() {
                 .run_to(400)
         )
         .severity
-            < Level::Critical
+            < IncidentSeverity::Critical
     );
 }
 
@@ -276,7 +279,7 @@ fn a_loop_that_the_kubelet_backs_off_for_minutes_is_one_incident() {
         MANAGER,
         SPROCKET,
     );
-    assert_eq!(only(runs.run_to(1060)).severity, Level::Critical);
+    assert_eq!(only(runs.run_to(1060)).severity, IncidentSeverity::Critical);
 }
 
 #[test]
@@ -295,7 +298,7 @@ fn what_stalls_a_process_is_the_root_of_its_exits_which_are_quoted_too() {
 #[test]
 fn a_network_that_is_not_up_is_a_ticket_only_after_an_install() {
     let no_cni = r#"E "Container runtime network not ready" networkReady="NetworkPluginNotReady: cni plugin not initialized""#;
-    let level = |from| {
+    let severity = |from| {
         only(
             timeline()
                 .at([0], "kubelet", STARTED)
@@ -304,7 +307,10 @@ fn a_network_that_is_not_up_is_a_ticket_only_after_an_install() {
         )
         .severity
     };
-    assert_eq!([60, 3600].map(level), [Level::Info, Level::Warning]);
+    assert_eq!(
+        [60, 3600].map(severity),
+        [IncidentSeverity::Info, IncidentSeverity::Warning]
+    );
 }
 
 #[test]
@@ -347,14 +353,14 @@ fn a_kill_is_the_reason_for_a_restart_and_a_namesake_s_is_no_outage() {
     );
     assert_eq!(
         (incident.severity, &*incident.component),
-        (Level::Critical, MANAGER)
+        (IncidentSeverity::Critical, MANAGER)
     );
     assert!(last_words(&incident.evidence).contains("Killed process"));
     assert!(
         report_of(&kills().watch_to(400))
             .incidents
             .iter()
-            .all(|it| it.severity < Level::Critical)
+            .all(|it| it.severity < IncidentSeverity::Critical)
     );
 }
 
@@ -385,7 +391,7 @@ fn a_restart_that_fails_before_the_program_runs_is_a_failure() {
     );
     assert_eq!(
         verdicts(&report_of(&failed.watch_to(200))),
-        [("unit-cannot-start", Level::Critical)]
+        [("unit-cannot-start", IncidentSeverity::Critical)]
     );
 }
 
@@ -399,7 +405,7 @@ fn a_deployment_s_container_is_not_the_control_plane_whatever_its_name() {
                 .run_to(200)
         )
         .severity
-            < Level::Critical
+            < IncidentSeverity::Critical
     );
 }
 

@@ -155,7 +155,7 @@ proptest! {
         let followed = timeline.watch_to(END);
         let page = |engine: &Engine, scope| {
             let report = report::report(&Reporter::new(engine, scope, None));
-            let is_page = |it: &Incident| it.ended_at.is_none() && it.current_severity == Level::Critical;
+            let is_page = |it: &Incident| it.ended_at.is_none() && it.current_severity == IncidentSeverity::Critical;
             report.incidents.iter().any(is_page).then(|| diagnosed(report))
         };
         let by_daemon = page(&followed, Scope::Live);

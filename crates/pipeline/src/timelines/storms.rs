@@ -105,7 +105,7 @@ fn restarts_are_exits_unless_they_were_asked_for() {
     };
     assert_eq!(
         verdicts(&starts(400).run_to(1300)),
-        [("crash-loop", Level::Warning)]
+        [("crash-loop", IncidentSeverity::Warning)]
     );
     assert_eq!(stopped(400).run_to(1300).storms, []);
     // Nobody asks for that, but the kubelet does it when a probe fails.
@@ -126,7 +126,10 @@ fn a_surge_is_measured_against_the_component_s_own_past() {
     let report = after(1.0);
     assert_eq!(
         (kinds(&report), verdicts(&report)),
-        (vec![StormKind::Surge], vec![("unknown", Level::Info)])
+        (
+            vec![StormKind::Surge],
+            vec![("unknown", IncidentSeverity::Info)]
+        )
     );
     assert_eq!(after(0.05).storms, []);
 }

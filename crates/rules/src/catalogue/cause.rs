@@ -6,14 +6,14 @@ use foldhash::HashSet;
 
 use super::schema::{Example, Reach, Variant};
 use super::step::Step;
-use klogwatch_model::{Hash, Level};
+use klogwatch_model::{Hash, IncidentSeverity};
 
 #[derive(Debug)]
 pub struct Cause {
     pub id: Arc<str>,
     pub key: Hash,
     pub title: Arc<str>,
-    pub severity: Level,
+    pub severity: IncidentSeverity,
     /// A user's file adds or changes it.
     pub is_customized: bool,
     /// Of two causes that match a line, the higher wins.

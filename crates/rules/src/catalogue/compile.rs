@@ -12,7 +12,7 @@ use super::rule::names_ids;
 use super::rule_builder::RuleBuilder;
 use super::signs::Signs;
 use super::{BENIGN, Catalogue, Cause, schema, summary};
-use klogwatch_model::{Hash, Level, Severity};
+use klogwatch_model::{Hash, IncidentSeverity, Severity};
 
 /// Above every built-in cause, since users know their own logs best.
 const DEFAULT_RANK: u8 = 200;
@@ -161,7 +161,7 @@ fn cause(merged: &Merged, written: &schema::Cause) -> Result<Cause, String> {
         id: id.into(),
         key: Hash::of(id),
         title: title.into(),
-        severity: written.severity.unwrap_or(Level::Warning),
+        severity: written.severity.unwrap_or(IncidentSeverity::Warning),
         is_customized: merged.customized.contains(id),
         rank: written.rank.unwrap_or(DEFAULT_RANK),
         reach: written.reach.unwrap_or_default(),

@@ -1,7 +1,6 @@
 //! Chooses the hint for a decisive line: what its kind of error means, whichever program logged it.
 
 use super::schema::Hint;
-use super::step::Step;
 use super::{Catalogue, Cause, Context};
 use crate::recognize::readable_text;
 use klogwatch_model::Quote;
@@ -54,18 +53,16 @@ impl Catalogue {
             .iter()
             .filter(|hint| says_no_reason || is_among(&hint.adds_to));
 
-        let filled = |steps: &[Step], context| {
-            self.vocabulary
-                .safe_steps(&Vec::from_iter(steps), Some(&cause.id), context)
+        let general = Vec::from_iter(&cause.checks);
+        let Some((hint, fitted)) = self.best_fitting(hints, context) else {
+            return self.vocabulary.safe_steps(&general, Some(&cause.id), context);
         };
-        let general = filled(&cause.checks, context);
-        match self.best_fitting(hints, context) {
-            None => general,
-            Some((hint, fitted)) if says_no_reason || hint.is_exact() => {
-                [filled(&hint.checks, fitted), general].concat()
-            }
-            Some((hint, fitted)) => [general, filled(&hint.checks, fitted)].concat(),
+        let hinted = Vec::from_iter(&hint.checks);
+        let mut lists = [(&general[..], context), (&hinted[..], fitted)];
+        if says_no_reason || hint.is_exact() {
+            lists.reverse();
         }
+        self.vocabulary.safe_steps_of_all(&lists, Some(&cause.id), context)
     }
 
     /// The decisive line's hint, unless only the line with its detail has an exact one.
@@ -159,6 +156,22 @@ mod tests {
     fn a_flag_or_a_variable_in_the_message_is_named() {
         assert!(advice("shards need --ledger-size").contains("`--ledger-size`"));
         assert!(advice("LEDGER_URL must be set").contains("`LEDGER_URL`"));
+    }
+
+    #[test]
+    fn steps_that_are_held_back_are_pointed_to_once_and_last() {
+        let file = "[[cause]]\nid = 'ledger'\ntitle = 'Ledger'\nchecks = [{ change = 'Load it' }]\n\
+            [[cause.rule]]\nany = ['ledger is not loaded']\n\
+            [[hint]]\nany = ['no shard']\nadds_to = ['ledger']\n\
+            checks = [{ look = 'List the shards' }, { change = 'Add a shard' }]";
+        let catalogue = Catalogue::new(&[("mine.toml".to_owned(), file.to_owned())]).unwrap();
+        let unsure = Context {
+            confidence: Confidence::Possible,
+            ..context("ledger is not loaded: no shard")
+        };
+        let steps = catalogue.hinted_steps(catalogue.find("ledger").unwrap(), unsure);
+        assert_eq!(steps.len(), 2, "{steps:?}");
+        assert!(steps[0] == "List the shards" && steps[1].contains("klogwatch causes ledger"));
     }
 
     #[test]

@@ -46,7 +46,7 @@ impl<'a> RuleBuilder<'a> {
         let weight = |cause: &Cause| match rule.severity.unwrap_or(cause.severity) {
             _ if cause.silenced && &*cause.id == super::BENIGN => Weight::None,
             _ if rule.evidence => Weight::Evidence,
-            level => level.into(),
+            severity => severity.into(),
         };
         let groups = [&rule.any, &rule.with, &rule.and_with]
             .into_iter()

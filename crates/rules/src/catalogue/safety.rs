@@ -12,7 +12,7 @@ use super::advice::Vocabulary;
 use super::context::{Context, Quorum};
 use super::marks;
 use super::schema::Recovery;
-use super::step::{Body, Effect, Place, Step};
+use super::step::{Body, Effect, RunOn, Step};
 use klogwatch_model::Confidence;
 
 const BACK_UP_FIRST: &str = "Back up the data that the next step destroys";
@@ -23,7 +23,7 @@ const FAILED_RUN: [&str; 2] = ["exit status ", "exited with status "];
 struct Filled {
     text: String,
     effect: Effect,
-    run_on: Option<Place>,
+    run_on: Option<RunOn>,
 }
 
 impl Filled {
@@ -41,7 +41,7 @@ impl Filled {
             Effect::Change | Effect::Backup => Confidence::Likely,
             Effect::Destroy => Confidence::Confirmed,
         };
-        let lacks_member = self.run_on == Some(Place::Member) && context.member.is_none();
+        let lacks_member = self.run_on == Some(RunOn::Member) && context.member.is_none();
         context.confidence >= needed && !lacks_member
     }
 
@@ -69,24 +69,24 @@ impl Filled {
         format!("{place}{warning}: {}", self.text)
     }
 
-    fn place_words(&self, place: Place, context: &Context<'_>) -> String {
+    fn place_words(&self, place: RunOn, context: &Context<'_>) -> String {
         // A backtick in a name would turn the rest of the step into a command.
         let name = |name: &str| name.replace('`', "’");
         // With one member down, restarting another would end the quorum.
         let must_wait = self.effect != Effect::Look && context.quorum() != Quorum::Lost;
         match (place, context.member) {
-            (Place::Node, _) => format!("On {}", name(context.node.unwrap_or("that node"))),
-            (Place::Member, Some(member)) => format!("On {}", name(member)),
-            (Place::Member, None) => "On the broken master".to_owned(),
-            (Place::HealthyMaster, _) => "On a healthy master".to_owned(),
-            (Place::KeptMaster, _) => "On the master that you recover from".to_owned(),
-            (Place::OtherMasters, _) => "On every other master".to_owned(),
-            (Place::EachMaster, Some(member)) if must_wait => format!(
+            (RunOn::Node, _) => format!("On {}", name(context.node.unwrap_or("that node"))),
+            (RunOn::Member, Some(member)) => format!("On {}", name(member)),
+            (RunOn::Member, None) => "On the broken master".to_owned(),
+            (RunOn::HealthyMaster, _) => "On a healthy master".to_owned(),
+            (RunOn::KeptMaster, _) => "On the master that you recover from".to_owned(),
+            (RunOn::OtherMasters, _) => "On every other master".to_owned(),
+            (RunOn::EachMaster, Some(member)) if must_wait => format!(
                 "Only once {} is back, on each master, one at a time",
                 name(member)
             ),
-            (Place::EachMaster, _) => "On each master, one at a time".to_owned(),
-            (Place::AllMasters, _) => "On every master".to_owned(),
+            (RunOn::EachMaster, _) => "On each master, one at a time".to_owned(),
+            (RunOn::AllMasters, _) => "On every master".to_owned(),
         }
     }
 }
@@ -99,14 +99,19 @@ impl Vocabulary {
         cause: Option<&str>,
         context: Context<'_>,
     ) -> Vec<String> {
-        let mut given = Vec::new();
-        for step in self.fitting(steps.iter().copied(), context) {
-            match &step.body {
-                Body::Text(..) => given.extend(self.filled(step, context)),
-                Body::Recovery(name) => given.extend(self.offer(name, context)),
-            }
-        }
-        given.retain(|step| !step.has_just_failed(context.text));
+        self.safe_steps_of_all(&[(steps, context)], cause, context)
+    }
+
+    /// The same for several lists as one. Each is filled in from its own line.
+    pub fn safe_steps_of_all(
+        &self,
+        lists: &[(&[&Step], Context<'_>)],
+        cause: Option<&str>,
+        context: Context<'_>,
+    ) -> Vec<String> {
+        let filled = lists.iter().map(|&(steps, own)| self.steps_for(steps, own));
+        let mut given: Vec<_> = filled.flatten().collect();
+        let has_steps = lists.iter().any(|(steps, _)| !steps.is_empty());
         let count = given.len();
         given.retain(|step| step.is_safe(&context));
 
@@ -115,10 +120,22 @@ impl Vocabulary {
         if let Some(id) = cause.filter(|_| is_unsure && is_held_back) {
             let text = format!("{LOOK_AGAIN}. If so, `klogwatch causes {id}` has the fix");
             given.push(Filled::new(text, Effect::Look));
-        } else if given.is_empty() && (is_unsure || !steps.is_empty()) {
+        } else if given.is_empty() && (is_unsure || has_steps) {
             given.push(Filled::new(LOOK_AGAIN.to_owned(), Effect::Look));
         }
         into_words(given, &context)
+    }
+
+    fn steps_for(&self, steps: &[&Step], context: Context<'_>) -> Vec<Filled> {
+        let mut given = Vec::new();
+        for step in self.fitting(steps.iter().copied(), context) {
+            match &step.body {
+                Body::Text(..) => given.extend(self.filled(step, context)),
+                Body::Recovery(name) => given.extend(self.offer(name, context)),
+            }
+        }
+        given.retain(|step| !step.has_just_failed(context.text));
+        given
     }
 
     /// All of a recovery, for a reader who has asked for it by name.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::context::{Condition, Lists, Quorum};
 use super::rule::Scope;
 use super::step::Step;
-use klogwatch_model::{Distribution, Hash, Level, Mark, Severity};
+use klogwatch_model::{Distribution, Hash, IncidentSeverity, Mark, Severity};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -101,7 +101,7 @@ pub struct Cause {
     pub summary: Option<String>,
     pub culprit: Option<String>,
     pub split_by_culprit: Option<bool>,
-    pub severity: Option<Level>,
+    pub severity: Option<IncidentSeverity>,
     pub rank: Option<u8>,
     pub reach: Option<Reach>,
     pub blocks: Option<bool>,
@@ -136,7 +136,7 @@ pub struct Rule {
     pub logged_at: Vec<Severity>,
     pub pattern: Vec<Hash>,
     pub rank: Option<u8>,
-    pub severity: Option<Level>,
+    pub severity: Option<IncidentSeverity>,
     pub evidence: bool,
     pub mark: Option<Mark>,
     pub witness: bool,

@@ -20,7 +20,7 @@ pub enum Effect {
 /// Where a step is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Place {
+pub enum RunOn {
     /// The node that the finding is about.
     Node,
     /// The master whose etcd member is at fault.
@@ -48,7 +48,7 @@ pub enum Body {
 #[derive(Debug)]
 pub struct Step {
     pub body: Body,
-    pub run_on: Option<Place>,
+    pub run_on: Option<RunOn>,
     /// Boxed, since it is large and most steps have none.
     pub when: Option<Box<Condition>>,
 }
@@ -75,7 +75,7 @@ impl Step {
 struct Table {
     #[serde(flatten)]
     when: Condition,
-    run_on: Option<Place>,
+    run_on: Option<RunOn>,
     text: Option<String>,
     look: Option<String>,
     change: Option<String>,

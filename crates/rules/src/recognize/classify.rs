@@ -179,11 +179,11 @@ impl Classifier {
         let text = match rule.within {
             Scope::Entry => &self.entry,
             scope => {
-                let gist = body.gist();
+                let message_parts = body.message_parts();
                 let Some(part) = (if scope == Scope::Err {
-                    gist.err
+                    message_parts.err
                 } else {
-                    Some(gist.message)
+                    Some(message_parts.message)
                 }) else {
                     return false;
                 };

@@ -2,7 +2,7 @@
 //!
 //! Pattern ids are a contract. Any change to what this module writes changes them.
 
-use klogwatch_parsers::{Body, Gist, Text};
+use klogwatch_parsers::{Body, MessageParts, Text};
 use memchr::memchr;
 
 use crate::catalogue::vector::{Vector, WIDTH, eight_in_a_row};
@@ -21,21 +21,21 @@ pub struct Masker {
 }
 
 impl Masker {
-    pub fn pattern(&mut self, file: &[u8], gist: Gist<'_>) -> Hash {
-        self.mask(gist);
+    pub fn pattern(&mut self, file: &[u8], message_parts: MessageParts<'_>) -> Hash {
+        self.mask(message_parts);
         Hash::of(file).and(&self.masked)
     }
 
     /// The pattern as people read it.
     pub fn template(&mut self, body: Body<'_>) -> String {
-        self.mask(body.gist());
+        self.mask(body.message_parts());
         String::from_utf8_lossy(&self.masked).replace('\0', ": ")
     }
 
-    fn mask(&mut self, gist: Gist<'_>) {
+    fn mask(&mut self, message_parts: MessageParts<'_>) {
         self.masked.clear();
-        self.append(gist.message);
-        if let Some(err) = gist.err {
+        self.append(message_parts.message);
+        if let Some(err) = message_parts.err {
             self.masked.push(0);
             self.append(err);
         }
@@ -249,7 +249,7 @@ mod tests {
     fn ids_stay_what_they_were_released_as() {
         let id = Masker::default().pattern(
             b"sync.go",
-            body(r#""Sync failed" err="item 7: gave up" pod="a""#).gist(),
+            body(r#""Sync failed" err="item 7: gave up" pod="a""#).message_parts(),
         );
         assert_eq!(id.to_string(), "3b4cc09e6cfc5f9d");
     }

@@ -22,12 +22,12 @@ pub type MemberId = u64;
 pub struct Membership {
     /// The writer's own id.
     pub own_id: Option<MemberId>,
-    pub news: Option<News>,
+    pub event: Option<MemberEvent>,
 }
 
 /// An address is a peer URL's `host:port`.
 #[derive(Debug, PartialEq, Eq)]
-pub enum News {
+pub enum MemberEvent {
     /// The writer's own name and address, and those of the members that its flags list.
     Flags {
         name: Option<Arc<str>>,
@@ -104,76 +104,79 @@ fn read(text: &str) -> Membership {
     );
     Membership {
         own_id,
-        news: of_peer(text)
+        event: of_peer(text)
             .or_else(|| of_leader(text))
             .or_else(|| of_members(text)),
     }
 }
 
-fn of_peer(text: &str) -> Option<News> {
+fn of_peer(text: &str) -> Option<MemberEvent> {
     if text.contains("request cluster ID mismatch") {
-        return Some(News::Stranger(id_after(text, &["remote-peer-server-name"])));
+        return Some(MemberEvent::Stranger(id_after(
+            text,
+            &["remote-peer-server-name"],
+        )));
     }
     if text.contains("rejected connection") {
-        return Some(News::Rejected);
+        return Some(MemberEvent::Rejected);
     }
     let peer = || id_after(text, &BEFORE_PEER);
     if text.contains("became active") {
-        return peer().map(News::Reached);
+        return peer().map(MemberEvent::Reached);
     }
     if text.contains("became inactive") {
-        return peer().map(News::Lost);
+        return peer().map(MemberEvent::Lost);
     }
     if UNREACHABLE.iter().any(|words| text.contains(words)) {
         // A host's name says more than the address that it was resolved to.
         let address = address_after(text, "://").or_else(|| address_after(text, "dial tcp "));
-        return Some(News::Unreachable(peer()?, address));
+        return Some(MemberEvent::Unreachable(peer()?, address));
     }
     None
 }
 
-fn of_leader(text: &str) -> Option<News> {
+fn of_leader(text: &str) -> Option<MemberEvent> {
     if let Some((_, rest)) = text.split_once(" changed leader from ") {
-        return id_after(rest, &[" to "]).map(News::Leader);
+        return id_after(rest, &[" to "]).map(MemberEvent::Leader);
     }
     if let Some(leader) = id_after(text, &[" elected leader "]) {
-        return Some(News::Leader(leader));
+        return Some(MemberEvent::Leader(leader));
     }
     if NO_LEADER.iter().any(|words| text.contains(words)) {
-        return Some(News::NoLeader);
+        return Some(MemberEvent::NoLeader);
     }
     if text.contains("uccessfully acquired lease") {
-        return Some(News::HoldsLease);
+        return Some(MemberEvent::HoldsLease);
     }
     text.contains("ttempting to acquire leader lease")
-        .then_some(News::AwaitsLease)
+        .then_some(MemberEvent::AwaitsLease)
 }
 
-fn of_members(text: &str) -> Option<News> {
+fn of_members(text: &str) -> Option<MemberEvent> {
     if let Some((_, rest)) = text.split_once("switched to configuration voters=(") {
         let ids = rest.split(')').next()?.split_whitespace();
         let ids: Vec<_> = ids.flat_map(str::parse).take(MAX_MEMBERS).collect();
         // A member that joins starts with none.
-        return (!ids.is_empty()).then_some(News::Voters(ids));
+        return (!ids.is_empty()).then_some(MemberEvent::Voters(ids));
     }
     if text.contains("removed member") {
-        return id_after(text, &BEFORE_PEER).map(News::Removed);
+        return id_after(text, &BEFORE_PEER).map(MemberEvent::Removed);
     }
     let additions = ["added member", "updated member", "added remote peer"];
     if additions.iter().any(|words| text.contains(words)) {
         let id = id_after(text, &BEFORE_PEER)?;
-        return Some(News::Added(id, address_after(text, "://")));
+        return Some(MemberEvent::Added(id, address_after(text, "://")));
     }
     of_flags(text)
 }
 
-fn of_flags(text: &str) -> Option<News> {
+fn of_flags(text: &str) -> Option<MemberEvent> {
     let value = |keys: [&str; 2]| keys.iter().find_map(|key| value_after(text, key));
     let own_url = value(["\"initial-advertise-peer-urls", "advertise peer URLs = "]);
     let members = value(["\"initial-cluster", "initial cluster = "]);
     let listed: Vec<_> = listed(members.unwrap_or_default()).collect();
     let address = own_url.and_then(|url| address_after(url, "://"));
-    (address.is_some() || !listed.is_empty()).then(|| News::Flags {
+    (address.is_some() || !listed.is_empty()).then(|| MemberEvent::Flags {
         name: value_after(text, "\"name").and_then(host_name),
         address,
         listed,
@@ -238,7 +241,7 @@ mod tests {
 
     #[test]
     fn every_release_s_wording_is_read() {
-        let added = || News::Added(PEER, address("10.0.0.3:2380"));
+        let added = || MemberEvent::Added(PEER, address("10.0.0.3:2380"));
         for (text, expected) in [
             (
                 r#"{"msg="added member","local-member-id="91bc3c398fb3c146","added-peer-id="8e9e05c52164694d","added-peer-peer-urls":["https://10.0.0.3:2380"],"added-peer-is-learner":false}"#,
@@ -254,34 +257,37 @@ mod tests {
             ),
             (
                 "health check for peer 8e9e05c52164694d could not connect: dial tcp [fd00::3]:2380: i/o timeout",
-                News::Unreachable(PEER, address("[fd00::3]:2380")),
+                MemberEvent::Unreachable(PEER, address("[fd00::3]:2380")),
             ),
             (
                 "request sent was ignored (cluster ID mismatch: peer[8e9e05c52164694d]=2a12, local=e07f)",
-                News::Unreachable(PEER, None),
+                MemberEvent::Unreachable(PEER, None),
             ),
-            ("peer 8e9e05c52164694d became active", News::Reached(PEER)),
+            (
+                "peer 8e9e05c52164694d became active",
+                MemberEvent::Reached(PEER),
+            ),
             (
                 "raft.node: 91bc3c398fb3c146 changed leader from 91bc3c398fb3c146 to 8e9e05c52164694d at term 7",
-                News::Leader(PEER),
+                MemberEvent::Leader(PEER),
             ),
             (
                 "91bc3c398fb3c146 switched to configuration voters=(10276657743932975437 7) learners=(9)",
-                News::Voters(vec![PEER, 7]),
+                MemberEvent::Voters(vec![PEER, 7]),
             ),
             (
                 r#""Successfully acquired lease" lock="kube-system/kube-scheduler""#,
-                News::HoldsLease,
+                MemberEvent::HoldsLease,
             ),
         ] {
-            assert_eq!(read(text).news, Some(expected), "{text}");
+            assert_eq!(read(text).event, Some(expected), "{text}");
         }
     }
 
     #[test]
     fn a_name_or_an_address_holds_nothing_else() {
         let text = "initial cluster = a;b=https://10.0.0.1:2380,cp2=https://me:1234@10.0.0.2:2380,cp3=https://cp3.test:2380";
-        let Some(News::Flags { listed, .. }) = read(text).news else {
+        let Some(MemberEvent::Flags { listed, .. }) = read(text).event else {
             panic!("no flags");
         };
         assert_eq!(listed, [("cp3".into(), "cp3.test:2380".into())]);

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use klogwatch_parsers::{Gist, Text};
+use klogwatch_parsers::{MessageParts, Text};
 
 use super::Line;
 use super::verdict::Recognized;
@@ -95,16 +95,18 @@ impl Memos {
 
     /// Covers everything that a pattern is made of.
     #[inline]
-    pub fn shape_of_gist(&mut self, file: &[u8], gist: Gist<'_>) -> Shape {
+    pub fn shape_of_message(&mut self, file: &[u8], message_parts: MessageParts<'_>) -> Shape {
         let mut hasher = self.hasher.build_hasher();
         // A short quoted message is nearly always a constant, so it is not worth copying to zero its digits.
-        if gist.message.raw().len() <= SHORT_MESSAGE_BYTES && !gist.message.is_verbatim() {
-            hasher.write(gist.message.raw());
+        if message_parts.message.raw().len() <= SHORT_MESSAGE_BYTES
+            && !message_parts.message.is_verbatim()
+        {
+            hasher.write(message_parts.message.raw());
         } else {
-            zero_digits(gist.message.raw(), &mut self.zeroed);
+            zero_digits(message_parts.message.raw(), &mut self.zeroed);
             hasher.write(&self.zeroed);
         }
-        if let Some(err) = gist.err {
+        if let Some(err) = message_parts.err {
             zero_digits(err.raw(), &mut self.zeroed);
             hasher.write(&self.zeroed);
         }
@@ -112,7 +114,7 @@ impl Memos {
         let layout = |text: Text<'_>| {
             (text.raw().len() as u64) << 2 | if text.is_verbatim() { 1 } else { 2 }
         };
-        hasher.write_u64(layout(gist.message) << 32 | gist.err.map_or(0, layout));
+        hasher.write_u64(layout(message_parts.message) << 32 | message_parts.err.map_or(0, layout));
         Shape(hasher.finish())
     }
 

@@ -4,7 +4,7 @@
 //! *opening* is known to hold no phrase, a line that starts with it has its pattern, and only the rest
 //! needs a search. An opening ends in a quote, which is in nothing that the phrase index looks for.
 
-use klogwatch_parsers::{Body, Format, Gist};
+use klogwatch_parsers::{Body, Format, MessageParts};
 use memchr::memrchr;
 
 use super::Line;
@@ -42,11 +42,11 @@ impl Openings {
     }
 
     /// Takes a line that holds no phrase. An opening shrinks to what its statement's lines share.
-    pub fn learn(&mut self, line: Line<'_>, gist: Gist<'_>, pattern: Hash) {
+    pub fn learn(&mut self, line: Line<'_>, message_parts: MessageParts<'_>, pattern: Hash) {
         let Some(opening) = slot(line).map(|slot| &mut self.0[slot]) else {
             return;
         };
-        if gist.message.is_verbatim() || gist.err.is_some() {
+        if message_parts.message.is_verbatim() || message_parts.err.is_some() {
             return;
         }
         let within = |length: usize| {
@@ -56,7 +56,8 @@ impl Openings {
                 ..line.body()
             };
             // Only a whole first key makes the message the same, whatever comes after.
-            let has_key = text.len() > gist.message.raw().len() + 2 && opening.gist() == gist;
+            let has_key = text.len() > message_parts.message.raw().len() + 2
+                && opening.message_parts() == message_parts;
             (has_key && !opening.may_have_err_from(0)).then_some(text)
         };
         let known = &opening.bytes[opening.bytes.len() - opening.length..];

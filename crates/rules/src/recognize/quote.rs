@@ -134,12 +134,15 @@ pub fn message_of(quoted: &str) -> String {
         // An escape can have hidden a secret.
         redact(unescaped.trim_ascii())
     };
-    let gist = body.gist();
-    if quoted.contains(CUT) || gist.message.raw().is_empty() || gist.message.raw() == body.text {
+    let message_parts = body.message_parts();
+    if quoted.contains(CUT)
+        || message_parts.message.raw().is_empty()
+        || message_parts.message.raw() == body.text
+    {
         return readable_text(quoted);
     }
-    let mut message = plain(gist.message);
-    if let Some(err) = gist.err {
+    let mut message = plain(message_parts.message);
+    if let Some(err) = message_parts.err {
         message = format!("{}: {}", message.trim_end_matches(':'), plain(err));
     }
     let fields = body
@@ -153,7 +156,7 @@ pub fn message_of(quoted: &str) -> String {
             continue;
         }
         // With no error, a long field may be all that the line has to say.
-        if field.len() <= room.min(MAX_FIELD_BYTES) || (gist.err.is_none() && room > 0) {
+        if field.len() <= room.min(MAX_FIELD_BYTES) || (message_parts.err.is_none() && room > 0) {
             room = room.saturating_sub(field.len());
             message.push_str(&field);
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use klogwatch_parsers::{Body, Gist};
+use klogwatch_parsers::{Body, MessageParts};
 use memchr::memchr_iter;
 
 use super::classify::Classifier;
@@ -81,9 +81,9 @@ impl Recognizer {
         if self.classifier.look(&self.catalogue, line) {
             return None;
         }
-        let gist = line.body().gist();
-        let pattern = self.pattern(line, gist);
-        self.openings.learn(line, gist, pattern);
+        let message_parts = line.body().message_parts();
+        let pattern = self.pattern(line, message_parts);
+        self.openings.learn(line, message_parts, pattern);
         Some(pattern)
     }
 
@@ -125,7 +125,9 @@ impl Recognizer {
     /// `body` is the line's as rules see it.
     fn recognize_anew(&mut self, line: Line<'_>, body: Body<'_>, shape: Shape) -> Recognized {
         let is_worth_keeping = self.memos.repeats(shape) && !has_numeric_escape(body.text);
-        let pattern = self.masker.pattern(line.file(), line.body().gist());
+        let pattern = self
+            .masker
+            .pattern(line.file(), line.body().message_parts());
         if line.record.severity != Severity::Info {
             self.classifier.look(&self.catalogue, line);
         }
@@ -171,10 +173,10 @@ impl Recognizer {
     }
 
     #[inline]
-    fn pattern(&mut self, line: Line<'_>, gist: Gist<'_>) -> Hash {
-        let shape = self.memos.shape_of_gist(line.file(), gist);
+    fn pattern(&mut self, line: Line<'_>, message_parts: MessageParts<'_>) -> Hash {
+        let shape = self.memos.shape_of_message(line.file(), message_parts);
         self.memos.pattern(shape).unwrap_or_else(|| {
-            let pattern = self.masker.pattern(line.file(), gist);
+            let pattern = self.masker.pattern(line.file(), message_parts);
             if self.memos.repeats(shape) && !has_numeric_escape(line.body().text) {
                 self.memos.keep_pattern(shape, pattern);
             }

@@ -74,7 +74,7 @@ pub fn may_state(line: Line<'_>, is_starting: bool) -> bool {
 #[cold]
 fn read(line: Line<'_>, catalogue: &Catalogue) -> Vec<LoggedSettings> {
     let body = line.body();
-    let message = body.gist().message.to_string();
+    let message = body.message_parts().message.to_string();
     let part = |values| LoggedSettings {
         group: "".into(),
         values,

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::journal_export;
 use super::peek::Peek;
+use super::record::OnRecord;
 use super::record::{self, Record};
 
 const MAX_COLUMNS: usize = 256;
@@ -24,9 +25,6 @@ pub enum Export {
     /// `logcli query` and `aws logs tail`.
     Lines,
 }
-
-/// Takes the number of a record's first line, and the record, unless it is damaged.
-pub type Each<'a> = dyn FnMut(u64, Option<Record>) -> ControlFlow<()> + 'a;
 
 impl Export {
     pub fn of(head: &[u8]) -> Option<Self> {
@@ -62,18 +60,18 @@ impl Export {
         }
     }
 
-    pub fn read(self, text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
+    pub fn read(self, text: &mut Peek<'_>, on_record: &mut OnRecord<'_>) -> io::Result<()> {
         match self {
-            Self::Json(depth) => objects(text, depth, each),
-            Self::Csv(delimiter) => rows(text, delimiter, each),
-            Self::Journal => journal_export::read(text, each),
-            Self::Lines => lines(text, each),
+            Self::Json(depth) => objects(text, depth, on_record),
+            Self::Csv(delimiter) => rows(text, delimiter, on_record),
+            Self::Journal => journal_export::read(text, on_record),
+            Self::Lines => lines(text, on_record),
         }
     }
 }
 
 /// Finds the objects by their braces, so that an array of any size takes the memory of one.
-fn objects(text: &mut Peek<'_>, wanted: usize, each: &mut Each<'_>) -> io::Result<()> {
+fn objects(text: &mut Peek<'_>, wanted: usize, on_record: &mut OnRecord<'_>) -> io::Result<()> {
     let (mut object, mut line, mut first_line) = (Vec::new(), 1, 1);
     let (mut depth, mut is_quoted, mut is_escaped, mut previous) = (0, false, false, b'\n');
     while let bytes @ [_, ..] = text.fill_buf()? {
@@ -81,7 +79,7 @@ fn objects(text: &mut Peek<'_>, wanted: usize, each: &mut Each<'_>) -> io::Resul
             // A line was cut short.
             if (previous, byte) == (b'\n', b'{') && wanted == 0 && std::mem::take(&mut depth) > 0 {
                 object.clear();
-                if each(first_line, None).is_break() {
+                if on_record(first_line, None).is_break() {
                     return Ok(());
                 }
             }
@@ -105,7 +103,7 @@ fn objects(text: &mut Peek<'_>, wanted: usize, each: &mut Each<'_>) -> io::Resul
                 let record = value
                     .filter(|value| wanted > 0 || record::is_exported(value))
                     .and_then(record::of_value);
-                if each(first_line, record).is_break() {
+                if on_record(first_line, record).is_break() {
                     return Ok(());
                 }
                 object.clear();
@@ -115,12 +113,12 @@ fn objects(text: &mut Peek<'_>, wanted: usize, each: &mut Each<'_>) -> io::Resul
         text.consume(length);
     }
     if depth > wanted {
-        let _ = each(first_line, None);
+        let _ = on_record(first_line, None);
     }
     Ok(())
 }
 
-fn rows(text: &mut Peek<'_>, delimiter: u8, each: &mut Each<'_>) -> io::Result<()> {
+fn rows(text: &mut Peek<'_>, delimiter: u8, on_record: &mut OnRecord<'_>) -> io::Result<()> {
     let mut reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
     let mut header = Vec::new();
     let (mut row, mut ends) = (vec![0; MAX_ENTRY_BYTES], [0; MAX_COLUMNS]);
@@ -155,7 +153,7 @@ fn rows(text: &mut Peek<'_>, delimiter: u8, each: &mut Each<'_>) -> io::Result<(
                 .cloned()
                 .zip(cells.map(Value::String))
                 .collect();
-            if each(first_line, record::of_value(fields.into())).is_break() {
+            if on_record(first_line, record::of_value(fields.into())).is_break() {
                 return Ok(());
             }
         }
@@ -164,7 +162,7 @@ fn rows(text: &mut Peek<'_>, delimiter: u8, each: &mut Each<'_>) -> io::Result<(
 }
 
 /// A line that is no record continues the one before.
-fn lines(text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
+fn lines(text: &mut Peek<'_>, on_record: &mut OnRecord<'_>) -> io::Result<()> {
     let (mut line, mut number) = (Vec::new(), 0);
     let (mut last, mut message) = (None, Bounded::default());
     let mut hand_over = |last: Option<(u64, Record)>, mut message: Bounded| {
@@ -172,7 +170,7 @@ fn lines(text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
             return ControlFlow::Continue(());
         };
         record.text = String::from_utf8_lossy(message.text()).into_owned();
-        each(number, Some(record))
+        on_record(number, Some(record))
     };
     while text.line(&mut line)? {
         number += 1;

@@ -1,4 +1,4 @@
-//! The logs that a survey has found, with the text of those that would be slow to reach again.
+//! The logs found in a file, with the text of those that would be slow to reach again.
 
 use std::io::{self, BufRead};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::peek::Peek;
 use super::skipped::{Reason, Skips};
 use super::start::Start;
 use crate::packed::{Order, Packed};
-use crate::place::{Place, Store};
+use crate::place::{LogLocation, Store};
 use crate::replay::{Input, Numbering, Size};
 use crate::spool::Spool;
 use klogwatch_model::{LogName, Time};
@@ -24,7 +24,7 @@ pub struct Item {
     pub name: Arc<str>,
     /// Where in `name` the path that the user gave ends.
     pub given_bytes: usize,
-    pub place: Place,
+    pub place: LogLocation,
     pub modified: Option<Time>,
     /// Of the whole file, while this is one.
     pub file_bytes: Option<u64>,
@@ -128,7 +128,7 @@ impl FoundLogs {
     }
 
     /// Gives the length of the slice of `outer` in which the logs from `first` on were found.
-    pub fn bound(&mut self, first: usize, outer: &Place, bytes: u64) {
+    pub fn bound(&mut self, first: usize, outer: &LogLocation, bytes: u64) {
         self.logs[first..]
             .iter_mut()
             .for_each(|found| found.input.place.bound(outer, bytes));

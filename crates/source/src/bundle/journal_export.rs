@@ -6,8 +6,8 @@ use std::io::{self, BufRead, Read};
 use klogwatch_parsers::Bounded;
 use serde_json::{Map, Value};
 
-use super::exports::Each;
 use super::peek::Peek;
+use super::record::OnRecord;
 use super::record::Record;
 use klogwatch_model::Time;
 
@@ -22,7 +22,7 @@ const WANTED: [&str; 6] = [
 ];
 
 /// A record is one field to a line, and ends with an empty line.
-pub fn read(text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
+pub fn read(text: &mut Peek<'_>, on_record: &mut OnRecord<'_>) -> io::Result<()> {
     let (mut line, mut fields) = (Vec::new(), Map::new());
     let (mut number, mut first_number) = (0, 1);
     while text.line(&mut line)? {
@@ -30,7 +30,7 @@ pub fn read(text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
         line.pop();
         if line.is_empty() {
             if !fields.is_empty()
-                && each(first_number, record(std::mem::take(&mut fields))).is_break()
+                && on_record(first_number, record(std::mem::take(&mut fields))).is_break()
             {
                 return Ok(());
             }
@@ -53,7 +53,7 @@ pub fn read(text: &mut Peek<'_>, each: &mut Each<'_>) -> io::Result<()> {
         line.clear();
     }
     if !fields.is_empty() {
-        let _ = each(first_number, record(fields));
+        let _ = on_record(first_number, record(fields));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 mod bundle_metadata;
 mod duplicates;
+mod explorer;
 mod exports;
 mod form;
 mod found_logs;
@@ -20,7 +21,6 @@ mod reorder;
 mod sections;
 mod skipped;
 mod start;
-mod survey;
 mod unwanted;
 mod walk;
 mod zip;

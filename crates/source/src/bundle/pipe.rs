@@ -10,7 +10,7 @@ use super::peek::Peek;
 use super::start::{HEAD_BYTES, Start};
 use crate::log_name;
 use crate::packed::{Order, Packed};
-use crate::place::{Place, Step, Store};
+use crate::place::{LogLocation, Step, Store};
 use crate::read_ahead::{ReadAhead, Text};
 use crate::replay::{PIPE_PATIENCE, Size};
 
@@ -21,7 +21,7 @@ const FIRST_BYTES: usize = 4 << 20;
 /// Adds the pipe as a log, or returns all of it.
 pub fn stream_or_keep(
     pipe: impl Read + Send + 'static,
-    item: &dyn Fn(Place, u64) -> Item,
+    item: &dyn Fn(LogLocation, u64) -> Item,
     found_logs: &mut FoundLogs,
 ) -> io::Result<Option<Arc<Packed>>> {
     let mut pipe = ReadAhead::start(|| Ok(Box::new(pipe)), PIPE_PATIENCE)?;
@@ -30,7 +30,7 @@ pub fn stream_or_keep(
     if !has_ended && let Some((steps, start)) = plain_log(&first)? {
         let pipe: Text = Box::new(Cursor::new(first).chain(rest));
         let place = steps.into_iter().fold(
-            Place::from(Store::Pipe(Mutex::new(Some(pipe)))),
+            LogLocation::from(Store::Pipe(Mutex::new(Some(pipe)))),
             |it, step| it.then(step),
         );
         let item = item(place, 0);
@@ -71,7 +71,7 @@ fn plain_log(first: &[u8]) -> io::Result<Option<(Vec<Step>, Start)>> {
     let mut packed = Packed::default();
     packed.push(first)?;
     let (mut place, mut steps) = (
-        Place::from(Store::Packed(packed.finish(Order::Bytes)?)),
+        LogLocation::from(Store::Packed(packed.finish(Order::Bytes)?)),
         Vec::new(),
     );
     loop {

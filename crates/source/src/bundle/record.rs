@@ -3,8 +3,12 @@
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
+use std::ops::ControlFlow;
 
 use klogwatch_model::Time;
+
+/// Takes the number of a record's first line, and the record, unless it is damaged.
+pub type OnRecord<'a> = dyn FnMut(u64, Option<Record>) -> ControlFlow<()> + 'a;
 
 // Where each store keeps a thing, in the order in which they are tried. A dot leads into an object.
 const TEXT: &str = "line message @message properties.log textPayload jsonPayload.MESSAGE jsonPayload.message \

@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::explorer::FileExplorer;
 use super::form::{Layer, MAGIC_BYTES};
 use super::found_logs::{FoundLogs, Item};
 use super::limits::{Allowance, is_limit};
 use super::pipe;
 use super::skipped::Reason;
-use super::survey::Survey;
 use crate::cannot_read;
 use crate::names::file_name;
-use crate::place::{Place, Store};
+use crate::place::{LogLocation, Store};
 use crate::progress::Progress;
 use crate::read_ahead::Unopened;
 use klogwatch_model::Time;
@@ -148,7 +148,7 @@ impl<'a> Walk<'a> {
             modified,
             metadata.len(),
         );
-        self.survey(&item, metadata.len())
+        self.explorer(&item, metadata.len())
     }
 
     fn pipe(&mut self, name: &str, pipe: impl Read + Send + 'static) -> io::Result<()> {
@@ -165,10 +165,10 @@ impl<'a> Walk<'a> {
             return Ok(());
         };
         let bytes = whole.len;
-        self.survey(&item(Store::Packed(whole).into(), bytes), bytes)
+        self.explorer(&item(Store::Packed(whole).into(), bytes), bytes)
     }
 
-    fn item(&self, name: &str, place: Place, modified: Option<Time>, bytes: u64) -> Item {
+    fn item(&self, name: &str, place: LogLocation, modified: Option<Time>, bytes: u64) -> Item {
         let given_bytes = name.floor_char_boundary(self.given_bytes);
         Item {
             name: name.into(),
@@ -180,9 +180,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn survey(&mut self, item: &Item, bytes: u64) -> io::Result<()> {
+    fn explorer(&mut self, item: &Item, bytes: u64) -> io::Result<()> {
         self.progress.begin(bytes);
-        let mut survey = Survey {
+        let mut explorer = FileExplorer {
             found_logs: &mut self.found_logs,
             allowance: Allowance::for_file(bytes),
             progress: self.progress,
@@ -190,9 +190,9 @@ impl<'a> Walk<'a> {
         // What is skipped for its name is never opened, and so need not be readable.
         let mut stored = Unopened::new(|| item.place.open(Some(self.progress)));
         if item.is_given() {
-            survey.visit(item, &mut stored)
+            explorer.visit(item, &mut stored)
         } else {
-            survey.entry(item, &mut stored)
+            explorer.entry(item, &mut stored)
         }
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
 
 use super::cursor::{Cursor, Inode, MARK_BYTES};
-use super::file::{Decompressed, Handle, Look, open_log, read_at};
+use super::file::{Decompressed, FileState, Handle, open_log, read_at};
 use crate::compression::Codec;
 use crate::names::{Age, file_name, rotation};
 use klogwatch_model::Time;
@@ -143,7 +143,7 @@ impl RotatedCopy {
     }
 
     pub fn modified(&self) -> Time {
-        Look::of(&self.metadata).modified
+        FileState::of(&self.metadata).modified
     }
 
     /// As many as can be read: a damaged copy is a short one.

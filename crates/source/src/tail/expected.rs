@@ -66,8 +66,8 @@ impl Expected {
         lost.collect()
     }
 
-    pub fn unseen(&self) -> Vec<UnavailableLog> {
-        let unseen = self.gone().map(|(component, last, since)| UnavailableLog {
+    pub fn unavailable(&self) -> Vec<UnavailableLog> {
+        let unavailable = self.gone().map(|(component, last, since)| UnavailableLog {
             component: Some(component.clone()),
             problem: format!("{} is gone", last.file),
             is_gone: true,
@@ -75,7 +75,7 @@ impl Expected {
 
             writers: last.writers.clone(),
         });
-        unseen.collect()
+        unavailable.collect()
     }
 
     fn gone(&self) -> impl Iterator<Item = (&String, &LastLog, Time)> {

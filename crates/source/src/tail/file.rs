@@ -32,13 +32,13 @@ pub fn read_at<'a>(file: &File, buffer: &'a mut [u8], offset: u64) -> io::Result
 
 /// What a look at the file showed. While it stays the same there is nothing new to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Look {
+pub struct FileState {
     pub size: u64,
     pub modified: Time,
     pub is_deleted: bool,
 }
 
-impl Look {
+impl FileState {
     pub fn of(metadata: &Metadata) -> Self {
         Self {
             size: metadata.len(),

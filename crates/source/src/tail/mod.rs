@@ -92,7 +92,7 @@ pub struct Tailer {
     /// The fingerprint of the selection at the last search.
     searched_for: Hash,
     unsearchable_since: Option<Time>,
-    /// When `unseen` was last asked, or before a restart, when the globs were last run.
+    /// When `unavailable` was last asked, or before a restart, when the globs were last run.
     checked_at: Option<Time>,
 }
 
@@ -238,13 +238,13 @@ impl Tailer {
     }
 
     /// The logs that are gone or cannot be read. To be called after each round of reading.
-    pub fn unseen(&mut self, now: Moment) -> Vec<UnavailableLog> {
+    pub fn unavailable(&mut self, now: Moment) -> Vec<UnavailableLog> {
         self.count_writes_to_released_files();
         let before = self.checked_at.replace(now.wall).unwrap_or(now.wall);
         let present: Vec<_> = self.logs.values().filter(|log| log.is_matched()).collect();
         self.expected.update(&present, before);
 
-        let mut unseen = self.expected.unseen();
+        let mut unavailable = self.expected.unavailable();
         for log in self.logs.values_mut() {
             let is_followed = log.is_matched() && !log.is_second_name;
             let Some(problem) = log.error.clone().filter(|_| is_followed) else {
@@ -258,7 +258,7 @@ impl Tailer {
             self.expected
                 .writers(&log.component)
                 .for_each(|writer| writers.add(writer));
-            unseen.push(UnavailableLog {
+            unavailable.push(UnavailableLog {
                 component: log.is_expected().then(|| log.component.clone()),
                 problem,
                 is_gone: false,
@@ -275,7 +275,7 @@ impl Tailer {
             .collect();
         for problem in folders {
             self.unsearchable_since = Some(since);
-            unseen.push(UnavailableLog {
+            unavailable.push(UnavailableLog {
                 component: None,
                 problem,
                 is_gone: false,
@@ -284,7 +284,7 @@ impl Tailer {
                 writers: Writers::default(),
             });
         }
-        unseen
+        unavailable
     }
 
     /// Says whether the component's log was being missed.

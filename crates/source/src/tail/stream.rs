@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cursor::{Cursor, Inode, MARK_BYTES, SHORT_MARK_BYTES};
 use super::disk::Disk;
-use super::file::{Handle, Look, read_at};
-use crate::Portion;
+use super::file::{FileState, Handle, read_at};
+use crate::ReadLimit;
 use klogwatch_model::Span;
 
 /// Unique within this process.
@@ -34,7 +34,7 @@ pub struct Stream {
     pub id: StreamId,
     pub handle: Handle,
     pub cursor: Cursor,
-    pub look: Look,
+    pub look: FileState,
     /// The last look has not been followed by a read that found the end.
     pub has_news: bool,
     /// A writer may still have it open, so its end is not final before a silence.
@@ -69,7 +69,7 @@ impl Stream {
             id,
             handle,
             cursor,
-            look: Look::default(),
+            look: FileState::default(),
             has_news: true,
             lingers: false,
             changed_at: Span::ZERO,
@@ -127,12 +127,12 @@ impl Stream {
 
     pub fn attach(&mut self, handle: Handle, metadata: &Metadata, now: Span) {
         (self.handle, self.cursor.inode) = (handle, Inode::of(metadata));
-        self.see(Look::of(metadata), now);
+        self.see(FileState::of(metadata), now);
         self.has_news = true;
     }
 
     /// Says whether the file has changed.
-    pub fn see(&mut self, look: Look, now: Span) -> bool {
+    pub fn see(&mut self, look: FileState, now: Span) -> bool {
         let before = std::mem::replace(&mut self.look, look);
         let has_changed = before != look;
         if has_changed {
@@ -145,7 +145,7 @@ impl Stream {
     /// Looks at the open file, whatever its name is now.
     pub fn look_again(&mut self, disk: &Disk, now: Span) {
         if let Some(metadata) = self.file().and_then(|file| disk.metadata(file).ok()) {
-            self.see(Look::of(&metadata), now);
+            self.see(FileState::of(&metadata), now);
         }
     }
 
@@ -179,25 +179,25 @@ impl Stream {
         Ok(())
     }
 
-    /// Reads up to one portion. A half-written line stays in the file unless `to_the_end` is set.
+    /// Reads up to the limit. A half-written line stays in the file unless `to_the_end` is set.
     pub fn read(
         &mut self,
         disk: &Disk,
         buffer: &mut Vec<u8>,
-        portion: Portion,
+        read_limit: ReadLimit,
         to_the_end: bool,
     ) -> io::Result<Outcome> {
-        buffer.resize(buffer.len().max(MARK_BYTES + portion.bytes + 1), 0);
+        buffer.resize(buffer.len().max(MARK_BYTES + read_limit.bytes + 1), 0);
         let (position, again) = (self.position(), self.replay > 0);
         let to_replay = usize::try_from(self.replay).ok().filter(|_| again);
-        let limit = portion
+        let limit = read_limit
             .bytes
             .min(to_replay.unwrap_or(usize::MAX))
             .next_multiple_of(self.cursor.unit());
         let range = match &mut self.handle {
             Handle::Lost => return Ok(Outcome::Broken),
             Handle::Compressed(text) => {
-                let length = text.read(&mut buffer[..limit.min(portion.safe_bytes())])?;
+                let length = text.read(&mut buffer[..limit.min(read_limit.safe_bytes())])?;
                 let rest_of_unit = length..length.next_multiple_of(self.cursor.unit());
                 0..length
                     + if rest_of_unit.is_empty() {
@@ -242,7 +242,7 @@ impl Stream {
                     return Ok(Outcome::Hole);
                 }
                 let whole_lines =
-                    memchr::memrchr(b'\n', portion.take(new)).map(|newline| newline + 1);
+                    memchr::memrchr(b'\n', read_limit.take(new)).map(|newline| newline + 1);
                 let length = whole_lines.unwrap_or(if to_the_end || new.len() == limit {
                     new.len()
                 } else {

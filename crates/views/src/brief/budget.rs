@@ -1,6 +1,6 @@
 //! Shares the brief's bytes among its sections, and says what did not fit.
 
-use super::places::{Place, Places};
+use super::places::{LineLocation, LineLocations};
 use crate::markdown::escape::fence;
 use klogwatch_report::words;
 
@@ -24,7 +24,7 @@ pub enum Entries<'a> {
 /// A row that says whose line it is and where, and then the line.
 pub struct Quote<'a> {
     pub label: String,
-    pub place: Place<'a>,
+    pub place: LineLocation<'a>,
     pub text: String,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Section<'a> {
         }
     }
 
-    fn render(&self, count: usize, places: &mut Places<'a>) -> String {
+    fn render(&self, count: usize, places: &mut LineLocations<'a>) -> String {
         let body = match &self.entries {
             _ if count == 0 => return String::new(),
             Entries::Markdown(entries) => entries[..count].join("\n"),
@@ -81,7 +81,7 @@ pub fn fit(sections: &[Section<'_>], room: usize) -> String {
 }
 
 fn render(sections: &[Section<'_>], counts: &[usize]) -> String {
-    let (mut text, mut places) = (String::new(), Places::default());
+    let (mut text, mut places) = (String::new(), LineLocations::default());
     for (section, &count) in sections.iter().zip(counts) {
         text += &section.render(count, &mut places);
     }

@@ -39,13 +39,13 @@ fn paragraph(number: usize, problem: &Problem, repeats: u64) -> String {
     let cause = problem
         .cause
         .map_or("cause not known".into(), |it| code(&cut(it, PATH_BYTES)));
-    let level = problem.level().map(|level| format!(", {level}"));
+    let severity = problem.severity().map(|severity| format!(", {severity}"));
     let place = problem.place().map(|place| format!(" {place}"));
     let title = format!("{}{}", problem.title, place.unwrap_or_default());
     let mut text = format!(
         "{number}. **{}** ({cause}{}). {} {}",
         sentence(&title),
-        level.unwrap_or_default(),
+        severity.unwrap_or_default(),
         problem.certainty(),
         sentence(problem.summary),
     );

@@ -9,7 +9,7 @@ const MAX_INLINE_BYTES: usize = 32;
 const MAX_PATH_BYTES: usize = 400;
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct LineLocation<'a> {
     /// Empty if an older state file did not keep it.
     pub file: &'a str,
     pub line: Option<u64>,
@@ -17,11 +17,11 @@ pub struct Place<'a> {
 
 /// The long paths, in the order of their first use.
 #[derive(Default)]
-pub struct Places<'a>(Vec<&'a str>);
+pub struct LineLocations<'a>(Vec<&'a str>);
 
-impl<'a> Places<'a> {
+impl<'a> LineLocations<'a> {
     /// ` in etcd.log:12`, or ` in F1:12`.
-    pub fn name(&mut self, Place { file, line }: Place<'a>) -> String {
+    pub fn name(&mut self, LineLocation { file, line }: LineLocation<'a>) -> String {
         let name = match file.len() {
             0 => return String::new(),
             1..=MAX_INLINE_BYTES => cut(file, MAX_PATH_BYTES),

@@ -1,7 +1,7 @@
 //! Quotes log lines as they were logged, each with its writer, its time and its place.
 
 use super::budget::Quote;
-use super::places::Place;
+use super::places::LineLocation;
 use super::{SENTENCE_BYTES, cut};
 use crate::evidence::Repeats;
 use crate::patterns::Nodes;
@@ -62,7 +62,7 @@ impl<'a> Quoted<'a> {
         let parts = [Some(&*writer), line.source.as_deref()];
         Some(Quote {
             label: format!("{heading}{}{}", joined(&parts), when(", at", line.time)),
-            place: Place {
+            place: LineLocation {
                 file: &line.file,
                 line: line.line,
             },
@@ -84,7 +84,7 @@ pub fn sample<'a>(pattern: &'a Pattern, nodes: &Nodes) -> Quote<'a> {
     };
     Quote {
         label: format!("{origin}, {how_often}"),
-        place: Place {
+        place: LineLocation {
             file: &pattern.file,
             line: pattern.line,
         },

@@ -24,7 +24,10 @@ pub fn report(report: &Report) -> String {
     let storms = Storms::of(report);
     let mut blocks = Vec::new();
     if outline.problems.is_empty() {
-        blocks.extend([format!("## {}", outline.verdict().words), story(&outline)]);
+        blocks.extend([
+            format!("## {}", outline.headline().words),
+            milestones(&outline),
+        ]);
     }
     for (index, told) in outline.problems.iter().enumerate() {
         blocks.extend(problem(told));
@@ -35,7 +38,7 @@ pub fn report(report: &Report) -> String {
         blocks
             .extend(cascade.map(|cascade| section("### How it spread", tables::cascade(&cascade))));
         if index == 0 {
-            blocks.push(story(&outline));
+            blocks.push(milestones(&outline));
         }
     }
     // Under a diagnosis they would read as a part of it.
@@ -159,11 +162,13 @@ fn passage(lines: &[&Evidence]) -> String {
     )
 }
 
-fn story(outline: &Outline) -> String {
-    let story = outline.story(MAX_STORY_ENTRIES);
+fn milestones(outline: &Outline) -> String {
+    let milestones = outline.milestones(MAX_STORY_ENTRIES);
     section(
         "### In order of time",
-        story.map(|story| tables::story(&story)).unwrap_or_default(),
+        milestones
+            .map(|milestones| tables::milestones(&milestones))
+            .unwrap_or_default(),
     )
 }
 

@@ -2,9 +2,9 @@
 
 use super::escape::{cell, code_cell, fence};
 use crate::cascade::{Cascade, Role, label};
+use crate::milestones::MilestoneList;
 use crate::patterns::{PatternList, origin};
 use crate::problem::status;
-use crate::story::Story;
 use crate::text::clip;
 use klogwatch_report::{Incident, Pattern};
 use klogwatch_report::{printable, words};
@@ -56,16 +56,16 @@ pub fn cascade(cascade: &Cascade) -> String {
     ) + &more(cascade.omitted as usize)
 }
 
-pub fn story(story: &Story) -> String {
-    let lanes = story.lanes.len();
+pub fn milestones(milestones: &MilestoneList) -> String {
+    let lanes = milestones.lanes.len();
     let name = |node: Option<&str>| node.map_or("Node not known".into(), cell);
     let mut header = vec!["Time (UTC)".to_owned()];
     match lanes {
         ..=1 => header.push("What happened".into()),
-        2..=MAX_LANES => header.extend(story.lanes.iter().map(|&node| name(node))),
+        2..=MAX_LANES => header.extend(milestones.lanes.iter().map(|&node| name(node))),
         _ => header.extend(["Node".into(), "What happened".into()]),
     }
-    let rows = story.timed().map(|(date, entry)| {
+    let rows = milestones.timed().map(|(date, entry)| {
         let time = if date.is_some() {
             words::moment(entry.time)
         } else {
@@ -78,11 +78,11 @@ pub fn story(story: &Story) -> String {
             return vec![time, name(entry.node), what];
         }
         let mut row = vec![String::new(); 1 + lanes];
-        (row[0], row[1 + story.lane(entry)]) = (time, what);
+        (row[0], row[1 + milestones.lane(entry)]) = (time, what);
         row
     });
     table(&header, rows)
-        + &story
+        + &milestones
             .omission()
             .map(|omitted| format!("\n\nLeft out: {omitted}."))
             .unwrap_or_default()

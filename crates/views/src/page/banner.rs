@@ -1,10 +1,10 @@
 //! The answer at the top of the page.
 
-use super::notices::{Doubt, Notice};
+use super::notices::{Notice, NoticeImpact};
+use crate::headline::{Headline, StatusColor, tally};
 use crate::outline::Outline;
 use crate::problem::{Problem, status};
-use crate::verdict::{StatusColor, Verdict, tally};
-use klogwatch_model::{Level, Span, Status};
+use klogwatch_model::{IncidentSeverity, Span, Status};
 use klogwatch_report::Incident;
 use klogwatch_report::Snapshot;
 use klogwatch_report::words;
@@ -17,7 +17,7 @@ pub enum State {
     Blind,
     /// What was found is over, or only possible.
     Calm,
-    Troubled(Level),
+    Troubled(IncidentSeverity),
 }
 
 impl State {
@@ -26,7 +26,7 @@ impl State {
             StatusColor::Clear => Self::Quiet,
             StatusColor::Unsure => Self::Unsure,
             StatusColor::Calm => Self::Calm,
-            StatusColor::Trouble(level) => Self::Troubled(level),
+            StatusColor::Trouble(severity) => Self::Troubled(severity),
         }
     }
 
@@ -36,7 +36,7 @@ impl State {
             Self::Unsure => "unsure",
             Self::Blind => "blind",
             Self::Calm => "calm",
-            Self::Troubled(level) => level.as_str(),
+            Self::Troubled(severity) => severity.as_str(),
         }
     }
 
@@ -46,9 +46,9 @@ impl State {
             Self::Quiet => "1f9d63",
             Self::Calm => "7a808a",
             Self::Unsure | Self::Blind => "7c62d6",
-            Self::Troubled(Level::Critical) => "d93a3f",
-            Self::Troubled(Level::Warning) => "e09a1a",
-            Self::Troubled(Level::Info) => "3b7dd8",
+            Self::Troubled(IncidentSeverity::Critical) => "d93a3f",
+            Self::Troubled(IncidentSeverity::Warning) => "e09a1a",
+            Self::Troubled(IncidentSeverity::Info) => "3b7dd8",
         }
     }
 }
@@ -69,19 +69,19 @@ impl<'a> Banner<'a> {
         diagnosis: Option<&Problem>,
         active: &[&Incident],
     ) -> Self {
-        let levels: Vec<_> = active.iter().map(|it| it.current_severity).collect();
-        let trouble = Verdict::of_trouble(diagnosis, &levels, 0);
-        let facts = Verdict::of_trouble(None, &[], snapshot.report.facts.len());
+        let severities: Vec<_> = active.iter().map(|it| it.current_severity).collect();
+        let trouble = Headline::of_trouble(diagnosis, &severities, 0);
+        let facts = Headline::of_trouble(None, &[], snapshot.report.facts.len());
         let doubted = notices
             .iter()
-            .filter(|notice| notice.doubt != Doubt::None)
-            .min_by_key(|it| it.doubt);
+            .filter(|notice| notice.impact != NoticeImpact::None)
+            .min_by_key(|it| it.impact);
         let (state, headline) = match (trouble, doubted, facts) {
             (Some(trouble), ..) => (State::of(trouble.tone), trouble.words),
             _ if snapshot.sources.is_blind() => {
                 (State::Blind, "klogwatch cannot see any logs".into())
             }
-            (_, Some(notice), _) if notice.doubt == Doubt::Grave => {
+            (_, Some(notice), _) if notice.impact == NoticeImpact::Grave => {
                 (State::Unsure, notice.title.clone())
             }
             (.., Some(facts)) => (State::of(facts.tone), facts.words),
@@ -91,8 +91,11 @@ impl<'a> Banner<'a> {
             ),
             (_, Some(_), _) => (State::Unsure, "Quiet, as far as klogwatch can see".into()),
             _ if snapshot.report.lines == 0 => (State::Unsure, "Waiting for the first line".into()),
-            _ if levels.is_empty() => (State::Quiet, "All quiet".into()),
-            _ => (State::Quiet, format!("Nothing serious: {}", tally(&levels))),
+            _ if severities.is_empty() => (State::Quiet, "All quiet".into()),
+            _ => (
+                State::Quiet,
+                format!("Nothing serious: {}", tally(&severities)),
+            ),
         };
         let detail = match state {
             State::Blind => "If the control plane broke now, klogwatch would not know.".into(),
@@ -100,7 +103,7 @@ impl<'a> Banner<'a> {
         };
         let past = snapshot.report.incidents.iter();
         let last_incident = past
-            .filter(|it| status(it) == Status::Over && it.severity > Level::Info)
+            .filter(|it| status(it) == Status::Over && it.severity > IncidentSeverity::Info)
             .max_by_key(|incident| incident.last_seen)
             .filter(|_| !matches!(state, State::Troubled(_)))
             .map(|it| (it, words::duration(snapshot.taken_at - it.last_seen)));
@@ -115,14 +118,14 @@ impl<'a> Banner<'a> {
 
     pub fn finished(outline: &Outline) -> Self {
         let is_wrong = !outline.problems.is_empty() || !outline.facts.is_empty();
-        let verdict = outline.verdict();
+        let headline = outline.headline();
         let mut detail = outline.scope();
         if let Some(causes) = outline.passing_causes().filter(|_| !is_wrong) {
             detail += &format!(" Also seen, with no incident: {causes}.");
         }
         Self {
-            state: State::of(verdict.tone),
-            headline: verdict.words,
+            state: State::of(headline.tone),
+            headline: headline.words,
             detail,
             notices: Vec::new(),
             last_incident: None,

@@ -7,7 +7,7 @@ use super::quote::Quote;
 use crate::cascade::{Link, Role, Storms};
 use crate::evidence::Repeats;
 use crate::problem::Problem;
-use klogwatch_model::{Level, Time};
+use klogwatch_model::{IncidentSeverity, Time};
 use klogwatch_report::words;
 
 const MAX_LISTED: usize = 300;
@@ -77,17 +77,17 @@ impl<'a> Card<'a> {
             let more = if problem.is_over() { "" } else { " or more" };
             format!("{began} UTC, for {lasted}{more}")
         });
-        let level = problem.level();
-        Self::new(problem, level, when.unwrap_or_default())
+        let severity = problem.severity();
+        Self::new(problem, severity, when.unwrap_or_default())
     }
 
-    fn new(problem: Problem<'a>, level: Option<Level>, when: String) -> Self {
-        let (badge, colour) = problem.badge(level);
+    fn new(problem: Problem<'a>, severity: Option<IncidentSeverity>, when: String) -> Self {
+        let (badge, colour) = problem.badge(severity);
         Self {
             anchor: problem
                 .incident
                 .map_or("diagnosis".into(), |it| format!("incident-{}", it.id)),
-            tone: colour.map_or(CALM, Level::as_str),
+            tone: colour.map_or(CALM, IncidentSeverity::as_str),
             badge,
             when,
             is_open: false,

@@ -32,10 +32,10 @@ use timeline::TimelineChart;
 
 use super::brief;
 use super::cascade::Storms;
+use super::milestones::MilestoneList;
 use super::outline::{Outline, beside_the_diagnosis};
 use super::problem::{Problem, status};
-use super::story::Story;
-use klogwatch_model::{Component, Fact, Level, Status};
+use klogwatch_model::{Component, Fact, IncidentSeverity, Status};
 use klogwatch_report::{Cluster, Finding, Report};
 use klogwatch_report::{Health, Snapshot};
 use klogwatch_report::{printable, words};
@@ -47,7 +47,7 @@ const MAX_SENT_UNASKED: usize = 8;
 const MAX_LIVE_STORY: usize = 24;
 const MAX_FILE_STORY: usize = 150;
 /// With more nodes than this, a column for each would be too narrow to read.
-const MAX_STORY_LANES: usize = 4;
+const MAX_MILESTONE_LANES: usize = 4;
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -64,7 +64,7 @@ struct Page<'a> {
     offers_silence: bool,
     facts: Vec<&'a Fact>,
     causes: &'a [&'a Finding],
-    story: Option<Story<'a>>,
+    milestones: Option<MilestoneList<'a>>,
     timeline: Option<TimelineChart>,
     patterns: PatternTable<'a>,
     others: CardList<'a>,
@@ -136,7 +136,7 @@ pub fn html(snapshot: &Snapshot, health: &Health, node: &str, query: &str) -> St
         offers_silence: !ongoing().any(Problem::is_outage),
         facts,
         causes: &[],
-        story: Story::of(report, began, MAX_LIVE_STORY),
+        milestones: MilestoneList::of(report, began, MAX_LIVE_STORY),
         timeline: TimelineChart::of(report),
         patterns: PatternTable::live(report, &active, &query),
         others: live_cards(&past, snapshot, &storms, &query),
@@ -154,7 +154,7 @@ fn live_cards<'a>(
     CardList::of(problems.iter().enumerate().map(|(rank, problem)| {
         let incident = problem.incident;
         let is_asked = incident.is_some_and(|it| query.incidents.contains(&it.id));
-        let is_serious = incident.is_some_and(|it| it.current_severity > Level::Info);
+        let is_serious = incident.is_some_and(|it| it.current_severity > IncidentSeverity::Info);
         let is_diagnosis = rank == 0 && snapshot.report.diagnosis.is_some();
         let is_open = !problem.is_over() && (is_diagnosis || is_serious) && rank < MAX_OPEN;
         let card = Card::live(problem.clone(), snapshot.taken_at);
@@ -193,7 +193,7 @@ pub fn standalone(report: &Report, made: &str) -> String {
         offers_silence: outline.offers_silence(),
         facts: outline.facts.clone(),
         causes: outline.quoted_causes(),
-        story: outline.story(MAX_FILE_STORY),
+        milestones: outline.milestones(MAX_FILE_STORY),
         timeline: TimelineChart::of(report).filter(|_| !outline.is_too_short()),
         patterns: PatternTable::finished(report, &outline.incidents_told()),
         others: CardList::of(others.map(|incident| card(Problem::of(incident), false))),

@@ -13,7 +13,7 @@ const MAX_SOURCES: usize = 4;
 
 /// How far a notice takes away from a quiet page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
+pub enum NoticeImpact {
     /// It becomes the headline.
     Grave,
     Some,
@@ -21,15 +21,15 @@ pub enum Doubt {
 }
 
 pub struct Notice {
-    pub doubt: Doubt,
+    pub impact: NoticeImpact,
     pub title: String,
     pub detail: String,
 }
 
 impl Notice {
-    fn new(doubt: Doubt, title: impl Into<String>, detail: impl Into<String>) -> Self {
+    fn new(impact: NoticeImpact, title: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
-            doubt,
+            impact,
             title: title.into(),
             detail: detail.into(),
         }
@@ -40,7 +40,7 @@ pub fn all(snapshot: &Snapshot, health: &Health) -> Vec<Notice> {
     let mut notices = unread(&snapshot.sources);
     notices.extend(silence(snapshot));
     notices.extend(own(health, snapshot));
-    notices.sort_by_key(|notice| notice.doubt);
+    notices.sort_by_key(|notice| notice.impact);
     notices
 }
 
@@ -51,7 +51,7 @@ fn unread(sources: &Sources) -> Vec<Notice> {
             lost.file
         );
         Notice::new(
-            Doubt::Grave,
+            NoticeImpact::Grave,
             format!("klogwatch cannot see {}", lost.component),
             detail,
         )
@@ -65,7 +65,7 @@ fn unread(sources: &Sources) -> Vec<Notice> {
                       the logs into it. A file that appears is found without a restart.";
         return lost
             .chain([Notice::new(
-                Doubt::Grave,
+                NoticeImpact::Grave,
                 "There is no log to follow",
                 unmatched + advice,
             )])
@@ -82,11 +82,11 @@ fn unread(sources: &Sources) -> Vec<Notice> {
             "" => "A folder of logs cannot be read".into(),
             component => format!("A log of {} cannot be read", words::program(component)),
         };
-        Some(Notice::new(Doubt::Some, title, detail))
+        Some(Notice::new(NoticeImpact::Some, title, detail))
     });
     let unmatched = (sources.unmatched.iter()).map(|glob| {
         Notice::new(
-            Doubt::Some,
+            NoticeImpact::Some,
             "A log was not found",
             format!("klogwatch sees no file that matches {glob}."),
         )
@@ -95,7 +95,7 @@ fn unread(sources: &Sources) -> Vec<Notice> {
     let mut notices: Vec<_> = all.by_ref().take(MAX_SOURCES).collect();
     if let more @ 1.. = all.count() {
         notices.push(Notice::new(
-            Doubt::Some,
+            NoticeImpact::Some,
             format!("And {more} more"),
             "/api/v1/sources lists them all.",
         ));
@@ -103,7 +103,7 @@ fn unread(sources: &Sources) -> Vec<Notice> {
     let lag = Span::seconds(sources.lag_seconds as i64);
     if lag > TOLERABLE_LAG {
         let title = format!("Reading is {} behind", words::duration(lag));
-        notices.push(Notice::new(Doubt::Some, title, "So is this page."));
+        notices.push(Notice::new(NoticeImpact::Some, title, "So is this page."));
     }
     notices
 }
@@ -112,7 +112,7 @@ fn silence(snapshot: &Snapshot) -> Option<Notice> {
     let silence = snapshot.taken_at - snapshot.report.last_seen?;
     (silence > TOLERABLE_SILENCE).then(|| {
         Notice::new(
-            Doubt::Some,
+            NoticeImpact::Some,
             format!("No log has had a line for {}", words::duration(silence)),
             "klogwatch cannot see a process that hangs or logs elsewhere.",
         )
@@ -125,25 +125,33 @@ fn own(health: &Health, snapshot: &Snapshot) -> impl Iterator<Item = Notice> {
             "This page is from {} UTC.",
             words::moment(snapshot.taken_at)
         );
-        Notice::new(Doubt::Grave, "klogwatch has stopped reading", detail)
+        Notice::new(NoticeImpact::Grave, "klogwatch has stopped reading", detail)
     });
     let reload = health.reload_error.as_ref().map(|error| {
         let detail = format!(
             "{}\nThe earlier settings are still in force.",
             error.trim_end()
         );
-        Notice::new(Doubt::Grave, "klogwatch cannot load its settings", detail)
+        Notice::new(
+            NoticeImpact::Grave,
+            "klogwatch cannot load its settings",
+            detail,
+        )
     });
     let save = health.save_error.as_ref().map(|error| {
         let detail = format!(
             "{}\nAfter a restart it may count lines again and repeat an alert.",
             error.trim_end()
         );
-        Notice::new(Doubt::Grave, "klogwatch cannot save its state", detail)
+        Notice::new(
+            NoticeImpact::Grave,
+            "klogwatch cannot save its state",
+            detail,
+        )
     });
     let mute = health.muted.then(|| match health.muted_until {
         Some(until) => Notice::new(
-            Doubt::None,
+            NoticeImpact::None,
             format!(
                 "Muted until {} UTC",
                 words::moment_near(until, snapshot.taken_at)
@@ -151,7 +159,7 @@ fn own(health: &Health, snapshot: &Snapshot) -> impl Iterator<Item = Notice> {
             "No new incident is announced. To end it: klogwatch mute --off",
         ),
         None => Notice::new(
-            Doubt::None,
+            NoticeImpact::None,
             "Muted",
             "No new incident is announced while the mute file exists.",
         ),

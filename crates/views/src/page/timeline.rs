@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::chart::bars;
 use crate::cascade::{Role, Storms, label};
-use klogwatch_model::{Level, Span, Time};
+use klogwatch_model::{IncidentSeverity, Span, Time};
 use klogwatch_report::words;
 use klogwatch_report::{ComponentHistory, Report, Storm, Timeline};
 
@@ -55,13 +55,13 @@ pub struct Mark {
     pub x: String,
     pub width: String,
     /// The level of the incident whose root this is.
-    pub level: Option<Level>,
+    pub severity: Option<IncidentSeverity>,
     pub note: String,
 }
 
 /// The storms that belong to an incident and reach into the chart, oldest first, each with its
 /// incident's level if it is the root.
-type Marked<'a> = Vec<(&'a Storm, Option<Level>)>;
+type Marked<'a> = Vec<(&'a Storm, Option<IncidentSeverity>)>;
 
 /// A node and a component.
 type Process<'a> = (Option<&'a str>, &'a str);
@@ -73,18 +73,19 @@ impl TimelineChart {
         let storms = Storms::of(report);
         let has_nodes = report.nodes.len() > 1;
         let mut marked: HashMap<Process, Marked> = HashMap::new();
-        let mut ranks: HashMap<Process, (Level, Reverse<Time>)> = HashMap::new();
+        let mut ranks: HashMap<Process, (IncidentSeverity, Reverse<Time>)> = HashMap::new();
         for incident in &report.incidents {
             for storm in storms
                 .within(incident)
                 .filter(|storm| storm.last_seen >= axis.start)
             {
-                let level = (Role::of(storm, incident) == Role::Root).then_some(incident.severity);
+                let severity =
+                    (Role::of(storm, incident) == Role::Root).then_some(incident.severity);
                 let process = (
                     storm.node.as_deref().filter(|_| has_nodes),
                     &*storm.component,
                 );
-                marked.entry(process).or_default().push((storm, level));
+                marked.entry(process).or_default().push((storm, severity));
                 let rank = (incident.severity, Reverse(storm.started_at));
                 ranks
                     .entry(process)
@@ -159,20 +160,22 @@ impl Lane {
 }
 
 fn tracks(mut storms: Marked, axis: &Axis) -> Vec<Track> {
-    storms.sort_by_key(|&(storm, level)| (storm.cause.is_none(), Reverse(level), storm.started_at));
+    storms.sort_by_key(|&(storm, severity)| {
+        (storm.cause.is_none(), Reverse(severity), storm.started_at)
+    });
     let mut tracks: Vec<Track> = Vec::new();
-    for (storm, level) in storms {
+    for (storm, severity) in storms {
         let mut name = label(storm);
         if tracks.len() >= MAX_TRACKS && tracks.iter().all(|track| track.label != name) {
             name = "other storms";
         }
-        let mark = axis.mark(storm, level);
+        let mark = axis.mark(storm, severity);
         match tracks.iter_mut().find(|track| track.label == name) {
             Some(track) if track.marks.len() < MAX_MARKS => track.marks.push(mark),
             Some(_) => {}
             None => tracks.push(Track {
                 label: name.into(),
-                is_root: level.is_some(),
+                is_root: severity.is_some(),
                 marks: vec![mark],
             }),
         }
@@ -221,7 +224,7 @@ impl Axis {
             .clamp(0.0, 100.0)
     }
 
-    fn mark(&self, storm: &Storm, level: Option<Level>) -> Mark {
+    fn mark(&self, storm: &Storm, severity: Option<IncidentSeverity>) -> Mark {
         let x = self.percent(storm.started_at).min(100.0 - LEAST_MARK_WIDTH);
         let width = (self.percent(storm.last_seen) - x).max(LEAST_MARK_WIDTH);
         let (period, events) = (
@@ -232,7 +235,7 @@ impl Axis {
         Mark {
             x: format!("{x:.2}%"),
             width: format!("{width:.2}%"),
-            level,
+            severity,
             note,
         }
     }

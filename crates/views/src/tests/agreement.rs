@@ -3,7 +3,7 @@
 use super::reports::{milestone, noise, ongoing, outage};
 use crate::text::Style;
 use crate::{markdown, page, text};
-use klogwatch_model::{Component, Confidence, Level, Status};
+use klogwatch_model::{Component, Confidence, IncidentSeverity, Status};
 use klogwatch_report::samples::source;
 use klogwatch_report::{Health, Milestone, MilestoneKind, Report, Snapshot};
 
@@ -44,7 +44,7 @@ fn each_view_says_how_sure_it_is_whether_it_goes_on_and_the_chain() {
 
 #[test]
 fn a_diagnosis_leads_whatever_its_severity_and_without_an_incident() {
-    let mut report = noise(Level::Info, Confidence::Likely);
+    let mut report = noise(IncidentSeverity::Info, Confidence::Likely);
     report.diagnosis.as_mut().unwrap().title = "The lead".into();
     let mut without = report.clone();
     without.diagnosis.as_mut().unwrap().incident = None;
@@ -57,11 +57,14 @@ fn a_diagnosis_leads_whatever_its_severity_and_without_an_incident() {
 
 #[test]
 fn what_is_over_or_only_possible_is_said_calmly() {
-    let mut over = noise(Level::Info, Confidence::Likely);
+    let mut over = noise(IncidentSeverity::Info, Confidence::Likely);
     over.incidents.clear();
     over.diagnosis.as_mut().unwrap().status = Status::Over;
     for (report, badge) in [
-        (noise(Level::Info, Confidence::Possible), "POSSIBLE"),
+        (
+            noise(IncidentSeverity::Info, Confidence::Possible),
+            "POSSIBLE",
+        ),
         (over, "OVER"),
         (outage(), "WAS CRITICAL"),
     ] {
@@ -75,7 +78,7 @@ fn what_is_over_or_only_possible_is_said_calmly() {
 #[test]
 fn an_outage_offers_no_silence() {
     assert!(views(&ongoing()).iter().all(|it| !it.contains("[silence]")));
-    assert!(views(&noise(Level::Warning, Confidence::Likely))[3].contains("[silence]"));
+    assert!(views(&noise(IncidentSeverity::Warning, Confidence::Likely))[3].contains("[silence]"));
 }
 
 #[test]

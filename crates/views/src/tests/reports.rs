@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use klogwatch_model::{
-    Change, Confidence, Fact, FactKind, Hash, Level, Link, ProcessState, Severities, Severity,
-    Span, Status, Time,
+    Change, Confidence, Fact, FactKind, Hash, IncidentSeverity, Link, ProcessState, Severities,
+    Severity, Span, Status, Time,
 };
 use klogwatch_report::{
     ComponentHistory, Diagnosis, Evidence, Finding, Incident, Milestone, MilestoneKind, Node,
@@ -351,10 +351,10 @@ pub fn ongoing() -> Report {
 }
 
 /// Errors of a process that goes on working.
-pub fn noise(level: Level, confidence: Confidence) -> Report {
+pub fn noise(severity: IncidentSeverity, confidence: Confidence) -> Report {
     let mut report = ongoing();
     let incident = &mut report.incidents[0];
-    (incident.severity, incident.current_severity) = (level, level);
+    (incident.severity, incident.current_severity) = (severity, severity);
     incident.confidence = confidence;
     incident.chain = vec![link("kube-apiserver", ProcessState::Failing)];
     diagnosed(report)
@@ -398,8 +398,8 @@ pub fn outage() -> Report {
     let incident = Incident {
         id: Hash::of("outage"),
         cause: storms[0].cause.clone(),
-        severity: Level::Critical,
-        current_severity: Level::Critical,
+        severity: IncidentSeverity::Critical,
+        current_severity: IncidentSeverity::Critical,
         confidence: Confidence::Confirmed,
         status: Status::Over,
         chain: vec![
@@ -484,9 +484,9 @@ pub fn crowded(more: u64) -> Report {
             pattern: Some(Hash(number)),
             ended_at: Some(at(260)),
             severity: if number % 3 == 0 {
-                Level::Info
+                IncidentSeverity::Info
             } else {
-                Level::Warning
+                IncidentSeverity::Warning
             },
             ..report.incidents[0].clone()
         };

@@ -8,7 +8,7 @@ use super::reports::{
     tainted,
 };
 use crate::text::{Style, announcement, report};
-use klogwatch_model::{Confidence, Level};
+use klogwatch_model::{Confidence, IncidentSeverity};
 use klogwatch_report::{Incident, Report};
 
 const PLAIN: Style = Style {
@@ -63,22 +63,22 @@ fn an_examined_node() {
 
 #[test]
 fn what_was_not_read_is_never_an_all_clear() {
-    let verdict = |of: &Report| report(of, PLAIN).lines().next().unwrap().to_owned();
+    let headline = |of: &Report| report(of, PLAIN).lines().next().unwrap().to_owned();
     assert_eq!(
-        verdict(&Report {
+        headline(&Report {
             facts: Vec::new(),
             ..examined()
         }),
         "No incidents in what was read."
     );
     assert_eq!(
-        verdict(&Report {
+        headline(&Report {
             last_seen: Some(at(10)),
             ..healthy()
         }),
         "No fault shows in these lines."
     );
-    assert_eq!(verdict(&Report::default()), "No log lines were read.");
+    assert_eq!(headline(&Report::default()), "No log lines were read.");
 }
 
 #[test]
@@ -112,12 +112,12 @@ fn a_long_decisive_line_leaves_the_first_step_on_the_first_screen() {
 
 #[test]
 fn a_ticket_comes_with_the_lines_that_silence_it() {
-    let mut ticket = noise(Level::Warning, Confidence::Likely);
+    let mut ticket = noise(IncidentSeverity::Warning, Confidence::Likely);
     let silence = format!("\n{}", ticket.incidents[0].silence.as_ref().unwrap());
     assert!(report(&ticket, PLAIN).contains(&silence));
 
     let mut not_yet_a_page = ongoing();
-    not_yet_a_page.incidents[0].severity = Level::Warning;
+    not_yet_a_page.incidents[0].severity = IncidentSeverity::Warning;
     assert!(!report(&not_yet_a_page, PLAIN).contains(&silence));
     ticket
         .incidents

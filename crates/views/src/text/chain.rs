@@ -2,9 +2,9 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::layout::{Ink, Style, clip};
+use super::layout::{Highlight, Style, clip};
 use crate::problem::Problem;
-use klogwatch_model::{Level, ProcessState};
+use klogwatch_model::{IncidentSeverity, ProcessState};
 use klogwatch_report::words;
 
 const LEAD: &str = "  Chain: ";
@@ -21,7 +21,7 @@ pub fn chain(problem: &Problem, style: Style) -> String {
         let name = clip(&words::link(link, problem.node), room - around);
         let width = around + name.width();
         if index == 0 {
-            drawn += &style.paint(Ink::Faint, LEAD);
+            drawn += &style.paint(Highlight::Faint, LEAD);
         } else if used + width > room {
             drawn += &format!("\n{}", " ".repeat(LEAD.len()));
             used = 0;
@@ -29,14 +29,16 @@ pub fn chain(problem: &Problem, style: Style) -> String {
             drawn += " ";
         }
         used += width + 1;
-        let ink = match link.state {
-            _ if problem.is_over() => Ink::Plain,
-            ProcessState::Down | ProcessState::Stalled => Ink::Level(Level::Critical),
-            ProcessState::Failing => Ink::Level(Level::Warning),
-            ProcessState::Well => Ink::Good,
-            ProcessState::Unknown => Ink::Faint,
+        let highlight = match link.state {
+            _ if problem.is_over() => Highlight::Plain,
+            ProcessState::Down | ProcessState::Stalled => {
+                Highlight::IncidentSeverity(IncidentSeverity::Critical)
+            }
+            ProcessState::Failing => Highlight::IncidentSeverity(IncidentSeverity::Warning),
+            ProcessState::Well => Highlight::Good,
+            ProcessState::Unknown => Highlight::Faint,
         };
-        drawn += &format!("{arrow}{name} {}", style.paint(ink, &state));
+        drawn += &format!("{arrow}{name} {}", style.paint(highlight, &state));
     }
     if !drawn.is_empty() {
         drawn.push('\n');

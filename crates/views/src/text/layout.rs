@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Effects};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::advice::{Piece, pieces};
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::{printable, words};
 
 /// Longer lines of prose are hard to read, however wide the terminal.
@@ -17,30 +17,36 @@ pub struct Style {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ink {
+pub enum Highlight {
     Plain,
     Bold,
     Faint,
     Code,
     Change,
     Good,
-    Level(Level),
+    IncidentSeverity(IncidentSeverity),
 }
 
 impl Style {
     /// `text` must be printable already.
-    pub fn paint(self, ink: Ink, text: &str) -> String {
-        let style = match ink {
+    pub fn paint(self, highlight: Highlight, text: &str) -> String {
+        let style = match highlight {
             _ if !self.colour || text.is_empty() => return text.into(),
-            Ink::Plain => return text.into(),
-            Ink::Bold => Effects::BOLD.into(),
-            Ink::Faint => Effects::DIMMED.into(),
-            Ink::Code => AnsiColor::Cyan.on_default(),
-            Ink::Change => AnsiColor::Magenta.on_default(),
-            Ink::Good => AnsiColor::Green.on_default().bold(),
-            Ink::Level(Level::Critical) => AnsiColor::Red.on_default().bold(),
-            Ink::Level(Level::Warning) => AnsiColor::Yellow.on_default().bold(),
-            Ink::Level(Level::Info) => AnsiColor::Blue.on_default().bold(),
+            Highlight::Plain => return text.into(),
+            Highlight::Bold => Effects::BOLD.into(),
+            Highlight::Faint => Effects::DIMMED.into(),
+            Highlight::Code => AnsiColor::Cyan.on_default(),
+            Highlight::Change => AnsiColor::Magenta.on_default(),
+            Highlight::Good => AnsiColor::Green.on_default().bold(),
+            Highlight::IncidentSeverity(IncidentSeverity::Critical) => {
+                AnsiColor::Red.on_default().bold()
+            }
+            Highlight::IncidentSeverity(IncidentSeverity::Warning) => {
+                AnsiColor::Yellow.on_default().bold()
+            }
+            Highlight::IncidentSeverity(IncidentSeverity::Info) => {
+                AnsiColor::Blue.on_default().bold()
+            }
         };
         format!("{style}{text}{style:#}")
     }
@@ -59,7 +65,7 @@ impl Style {
 /// `lead` and the rest line up under its end. A word or a command in backticks is never broken, so
 /// that it can be copied.
 pub fn wrap(lead: &str, text: &str, style: Style) -> String {
-    wrap_in(Ink::Plain, (Ink::Plain, lead), text, style)
+    wrap_in(Highlight::Plain, (Highlight::Plain, lead), text, style)
 }
 
 /// Numbered steps, indented by two columns.
@@ -68,7 +74,12 @@ pub fn steps<T: AsRef<str>>(advice: &[T], style: Style) -> String {
     advice.iter().zip(1..).map(step).collect()
 }
 
-pub(super) fn wrap_in(ink: Ink, (lead_ink, lead): (Ink, &str), text: &str, style: Style) -> String {
+pub(super) fn wrap_in(
+    highlight: Highlight,
+    (lead_ink, lead): (Highlight, &str),
+    text: &str,
+    style: Style,
+) -> String {
     let (text, lead) = (printable(text), printable(lead));
     let (indent, limit) = (lead.width(), style.prose_columns());
     let mut lines: Vec<Vec<Word>> = vec![Vec::new()];
@@ -90,7 +101,10 @@ pub(super) fn wrap_in(ink: Ink, (lead_ink, lead): (Ink, &str), text: &str, style
         if index > 0 {
             wrapped += &" ".repeat(indent);
         }
-        let words: Vec<_> = line.iter().map(|word| word.painted(ink, style)).collect();
+        let words: Vec<_> = line
+            .iter()
+            .map(|word| word.painted(highlight, style))
+            .collect();
         wrapped += &words.join(" ");
         wrapped.push('\n');
     }
@@ -113,10 +127,10 @@ impl<'a> Word<'a> {
         self.pieces.push(piece);
     }
 
-    fn painted(&self, ink: Ink, style: Style) -> String {
+    fn painted(&self, highlight: Highlight, style: Style) -> String {
         let paint = |piece: &Piece| match *piece {
-            Piece::Prose(prose) => style.paint(ink, prose),
-            Piece::Code(code) => format!("`{}`", style.paint(Ink::Code, code)),
+            Piece::Prose(prose) => style.paint(highlight, prose),
+            Piece::Code(code) => format!("`{}`", style.paint(Highlight::Code, code)),
         };
         self.pieces.iter().map(paint).collect()
     }

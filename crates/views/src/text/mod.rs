@@ -2,27 +2,27 @@
 
 mod chain;
 mod layout;
+mod milestones;
 mod path;
 mod problem;
 mod quote;
 mod sparkline;
-mod story;
 mod tables;
 
 use layout::wrap_in;
-pub use layout::{Ink, Style, clip, steps, wrap};
+pub use layout::{Highlight, Style, clip, steps, wrap};
 use problem::{barred, context, subheading, title, verbatim, whole_path, why};
 
 use super::cascade::Storms;
+use super::headline::StatusColor;
 use super::outline::Outline;
 use super::problem::Problem;
-use super::verdict::StatusColor;
-use klogwatch_model::{Fact, Level};
+use klogwatch_model::{Fact, IncidentSeverity};
 use klogwatch_report::words;
 use klogwatch_report::{Finding, Incident, Report};
 
-const INDENT: (Ink, &str) = (Ink::Plain, "  ");
-const MARGIN: (Ink, &str) = (Ink::Plain, "");
+const INDENT: (Highlight, &str) = (Highlight::Plain, "  ");
+const MARGIN: (Highlight, &str) = (Highlight::Plain, "");
 const MAX_STORY_ENTRIES: usize = 18;
 const MAX_CAUSES: usize = 8;
 const MAX_FACTS: usize = 10;
@@ -35,17 +35,17 @@ pub fn report(report: &Report, style: Style) -> String {
         if body.is_empty() {
             body
         } else {
-            wrap_in(Ink::Bold, MARGIN, title, style) + &body
+            wrap_in(Highlight::Bold, MARGIN, title, style) + &body
         }
     };
     let mut blocks = Vec::new();
     if outline.problems.is_empty() {
-        blocks.push(verdict(&outline, style));
+        blocks.push(headline(&outline, style));
     }
     for told in &outline.problems {
         blocks.push(problem::problem(
             told,
-            told.level(),
+            told.severity(),
             &told.certainty(),
             style,
         ));
@@ -76,12 +76,13 @@ pub fn report(report: &Report, style: Style) -> String {
     ));
     blocks.extend(
         outline
-            .story(MAX_STORY_ENTRIES)
-            .map(|it| section("In order of time", story::story(&it, style))),
+            .milestones(MAX_STORY_ENTRIES)
+            .map(|it| section("In order of time", milestones::milestones(&it, style))),
     );
     for list in outline.pattern_lists() {
-        blocks
-            .push(wrap_in(Ink::Bold, MARGIN, &list.title, style) + &tables::patterns(&list, style));
+        blocks.push(
+            wrap_in(Highlight::Bold, MARGIN, &list.title, style) + &tables::patterns(&list, style),
+        );
     }
     blocks.push(silences(&outline, style));
     blocks.push(section("Not read", skipped(&outline, style)));
@@ -94,13 +95,13 @@ pub fn report(report: &Report, style: Style) -> String {
             .collect(),
     ));
     if !outline.problems.is_empty() {
-        blocks.push(verdict(&outline, style));
+        blocks.push(headline(&outline, style));
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }
 
-/// News of an incident as it happens: its diagnosis while it lasts, and one line at its end.
+/// An update on an incident as it happens: its diagnosis while it lasts, and one line at its end.
 pub fn announcement(incident: &Incident, style: Style) -> String {
     if incident.ended_at.is_some() {
         let lasted = words::duration(incident.last_seen - incident.started_at);
@@ -108,7 +109,7 @@ pub fn announcement(incident: &Incident, style: Style) -> String {
             "{}, after {lasted}",
             title(&incident.title, incident.cause.as_deref())
         );
-        return wrap_in(Ink::Plain, (Ink::Good, "ENDED  "), &news, style);
+        return wrap_in(Highlight::Plain, (Highlight::Good, "ENDED  "), &news, style);
     }
     let (since, components) = (
         words::moment(incident.started_at),
@@ -128,36 +129,36 @@ pub fn announcement(incident: &Incident, style: Style) -> String {
 }
 
 /// With a diagnosis it ends the report, and names that again: a terminal shows the end.
-fn verdict(outline: &Outline, style: Style) -> String {
-    let verdict = outline.verdict();
-    let ink = match verdict.tone {
-        StatusColor::Clear => Ink::Good,
-        StatusColor::Unsure | StatusColor::Calm => Ink::Bold,
-        StatusColor::Trouble(level) => Ink::Level(level),
+fn headline(outline: &Outline, style: Style) -> String {
+    let headline = outline.headline();
+    let highlight = match headline.tone {
+        StatusColor::Clear => Highlight::Good,
+        StatusColor::Unsure | StatusColor::Calm => Highlight::Bold,
+        StatusColor::Trouble(severity) => Highlight::IncidentSeverity(severity),
     };
-    let verdict = match outline.diagnosis() {
+    let headline = match outline.diagnosis() {
         Some(diagnosis) => {
             let stop = if diagnosis.title.ends_with('?') {
                 ""
             } else {
                 "."
             };
-            format!("{}. Diagnosis: {}{stop}", verdict.words, diagnosis.title)
+            format!("{}. Diagnosis: {}{stop}", headline.words, diagnosis.title)
         }
-        None => format!("{}.", verdict.words),
+        None => format!("{}.", headline.words),
     };
     let passing = outline
         .passing_causes()
         .map(|causes| format!("Also seen, with no incident: {causes}."));
     let lines = [
-        (ink, verdict),
-        (Ink::Faint, outline.scope()),
-        (Ink::Faint, passing.unwrap_or_default()),
+        (highlight, headline),
+        (Highlight::Faint, outline.scope()),
+        (Highlight::Faint, passing.unwrap_or_default()),
     ];
     lines
         .iter()
         .filter(|(_, text)| !text.is_empty())
-        .map(|(ink, text)| wrap_in(*ink, MARGIN, text, style))
+        .map(|(highlight, text)| wrap_in(*highlight, MARGIN, text, style))
         .collect()
 }
 
@@ -182,7 +183,7 @@ fn causes(causes: &[&Finding], style: Style) -> String {
             "  ",
             &(title(&finding.title, Some(&finding.id)) + &times),
             style,
-        ) + &barred(&finding.sample, 2, Ink::Faint, style)
+        ) + &barred(&finding.sample, 2, Highlight::Faint, style)
     };
     let shown: String = causes.iter().take(MAX_CAUSES).map(cause).collect();
     let hint = causes
@@ -191,7 +192,7 @@ fn causes(causes: &[&Finding], style: Style) -> String {
     shown
         + &tables::more(causes.len().saturating_sub(MAX_CAUSES) as u64, style)
         + &hint
-            .map(|hint| wrap_in(Ink::Faint, INDENT, &hint, style))
+            .map(|hint| wrap_in(Highlight::Faint, INDENT, &hint, style))
             .unwrap_or_default()
 }
 
@@ -205,7 +206,7 @@ fn silences(outline: &Outline, style: Style) -> String {
         .into_iter()
         .chain(outline.listed.iter().copied());
     let mut silences: Vec<(&str, &str)> = Vec::new();
-    for incident in incidents.filter(|incident| incident.severity == Level::Warning) {
+    for incident in incidents.filter(|incident| incident.severity == IncidentSeverity::Warning) {
         let silence = incident
             .silence
             .as_deref()
@@ -215,7 +216,7 @@ fn silences(outline: &Outline, style: Style) -> String {
     let block = |&(title, silence): &(&str, &str)| {
         let lead =
             format!("If \"{title}\" is expected here, these lines in a cause file silence it:");
-        wrap_in(Ink::Faint, MARGIN, &lead, style) + &verbatim(silence, style)
+        wrap_in(Highlight::Faint, MARGIN, &lead, style) + &verbatim(silence, style)
     };
     silences
         .iter()

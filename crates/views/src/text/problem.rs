@@ -4,12 +4,12 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::chain::chain;
-use super::layout::{Ink, Style, steps, wrap, wrap_in};
+use super::layout::{Highlight, Style, steps, wrap, wrap_in};
 use super::path::shortened;
 use super::quote::fold;
 use crate::evidence::{Quoted, Repeats, numbered, passages, place};
 use crate::problem::Problem;
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::printable_lines;
 use klogwatch_report::words;
 use klogwatch_report::{Evidence, Role};
@@ -18,14 +18,19 @@ const SCREEN_ROWS: usize = 24;
 const MIN_DECISIVE_ROWS: usize = 4;
 const MAX_CHANGES: usize = 3;
 const MAX_FACTS: usize = 2;
-const INDENT: (Ink, &str) = (Ink::Plain, "  ");
+const INDENT: (Highlight, &str) = (Highlight::Plain, "  ");
 
 /// `when` says how sure it is, and since when it goes on.
-pub fn problem(problem: &Problem, level: Option<Level>, when: &str, style: Style) -> String {
-    let (badge, colour) = problem.badge(level);
-    let ink = colour.map_or(Ink::Bold, Ink::Level);
+pub fn problem(
+    problem: &Problem,
+    severity: Option<IncidentSeverity>,
+    when: &str,
+    style: Style,
+) -> String {
+    let (badge, colour) = problem.badge(severity);
+    let highlight = colour.map_or(Highlight::Bold, Highlight::IncidentSeverity);
     let (head, quotes) = (
-        head(problem, (ink, &badge), when, style),
+        head(problem, (highlight, &badge), when, style),
         problem.quotes(Repeats::Alike),
     );
     let advice = |count: usize| match &problem.advice[..count.min(problem.advice.len())] {
@@ -41,7 +46,7 @@ pub fn problem(problem: &Problem, level: Option<Level>, when: &str, style: Style
         let lesser = quotes
             .iter()
             .skip(1)
-            .map(|it| quote(it, quotes.first(), rows, Ink::Faint, style));
+            .map(|it| quote(it, quotes.first(), rows, Highlight::Faint, style));
         lesser.collect::<String>()
             + &facts(problem, rows + 1, style)
             + &changes(problem, rows + 1, style)
@@ -49,7 +54,7 @@ pub fn problem(problem: &Problem, level: Option<Level>, when: &str, style: Style
     let decisive = |rows| {
         quotes
             .first()
-            .map(|it| format!("\n{}", quote(it, None, rows, ink, style)))
+            .map(|it| format!("\n{}", quote(it, None, rows, highlight, style)))
     };
     let fits = |chain: &str, rows, between: &str| {
         let decisive = decisive(rows).unwrap_or_default();
@@ -91,23 +96,34 @@ fn height(text: &str, style: Style) -> usize {
         .sum()
 }
 
-fn head(problem: &Problem, (ink, badge): (Ink, &str), when: &str, style: Style) -> String {
+fn head(
+    problem: &Problem,
+    (highlight, badge): (Highlight, &str),
+    when: &str,
+    style: Style,
+) -> String {
     let badge = format!("{}  ", badge.to_uppercase());
     let place = problem
         .place()
         .map(|place| format!(" {place}"))
         .unwrap_or_default();
     let title = title(problem.title, problem.cause) + &place;
-    wrap_in(Ink::Bold, (ink, &badge), &title, style)
-        + &indented(problem.summary, 4, Ink::Plain, style)
-        + &wrap_in(Ink::Faint, INDENT, when, style)
+    wrap_in(Highlight::Bold, (highlight, &badge), &title, style)
+        + &indented(problem.summary, 4, Highlight::Plain, style)
+        + &wrap_in(Highlight::Faint, INDENT, when, style)
 }
 
 pub fn title(title: &str, cause: Option<&str>) -> String {
     cause.map_or_else(|| title.into(), |cause| format!("{title} [{cause}]"))
 }
 
-fn quote(quoted: &Quoted, earlier: Option<&Quoted>, rows: usize, ink: Ink, style: Style) -> String {
+fn quote(
+    quoted: &Quoted,
+    earlier: Option<&Quoted>,
+    rows: usize,
+    highlight: Highlight,
+    style: Style,
+) -> String {
     let source = quoted.source(earlier, short_place).join(", ");
     let label = if source.is_empty() {
         quoted.heading.into()
@@ -121,17 +137,17 @@ fn quote(quoted: &Quoted, earlier: Option<&Quoted>, rows: usize, ink: Ink, style
         Some(rest) => {
             format!(
                 "  {}{}\n",
-                style.paint(Ink::Bold, quoted.heading),
-                style.paint(Ink::Faint, rest)
+                style.paint(Highlight::Bold, quoted.heading),
+                style.paint(Highlight::Faint, rest)
             )
         }
-        None => format!("  {}\n", style.paint(Ink::Faint, row)),
+        None => format!("  {}\n", style.paint(Highlight::Faint, row)),
     };
     fold(&label, style.columns() - 2, SCREEN_ROWS)
         .iter()
         .map(row)
         .collect::<String>()
-        + &barred(quoted.message, rows, ink, style)
+        + &barred(quoted.message, rows, highlight, style)
 }
 
 fn short_place(evidence: &Evidence) -> String {
@@ -142,22 +158,29 @@ fn short_place(evidence: &Evidence) -> String {
 pub fn whole_path(problem: &Problem, style: Style) -> String {
     let decisive = Evidence::decisive(problem.evidence).filter(|it| shortened(it).is_some());
     decisive
-        .map(|it| wrap_in(Ink::Faint, (Ink::Faint, "  File: "), &place(it), style))
+        .map(|it| {
+            wrap_in(
+                Highlight::Faint,
+                (Highlight::Faint, "  File: "),
+                &place(it),
+                style,
+            )
+        })
         .unwrap_or_default()
 }
 
-/// Log text behind a bar of `ink`.
-pub fn barred(text: &str, rows: usize, ink: Ink, style: Style) -> String {
+/// Log text behind a bar of `highlight`.
+pub fn barred(text: &str, rows: usize, highlight: Highlight, style: Style) -> String {
     let rows = fold(text, style.columns() - 4, rows);
     rows.iter()
-        .map(|row| format!("  {} {row}\n", style.paint(ink, "│")))
+        .map(|row| format!("  {} {row}\n", style.paint(highlight, "│")))
         .collect()
 }
 
-fn indented(text: &str, rows: usize, ink: Ink, style: Style) -> String {
+fn indented(text: &str, rows: usize, highlight: Highlight, style: Style) -> String {
     let rows = fold(text, style.prose_columns() - 2, rows);
     rows.iter()
-        .map(|row| format!("  {}\n", style.paint(ink, row)))
+        .map(|row| format!("  {}\n", style.paint(highlight, row)))
         .collect()
 }
 
@@ -166,7 +189,7 @@ fn facts(problem: &Problem, rows: usize, style: Style) -> String {
         "On the node",
         problem.fact_summaries().take(MAX_FACTS).map(String::from),
         rows,
-        Ink::Plain,
+        Highlight::Plain,
         style,
     )
 }
@@ -184,7 +207,7 @@ fn changes(problem: &Problem, rows: usize, style: Style) -> String {
         "What changed",
         problem.change_sentences().take(most).chain(rest),
         rows + 1,
-        Ink::Change,
+        Highlight::Change,
         style,
     )
 }
@@ -194,11 +217,11 @@ fn sentences(
     title: &str,
     all: impl Iterator<Item = String>,
     rows: usize,
-    ink: Ink,
+    highlight: Highlight,
     style: Style,
 ) -> String {
     let shown: String = all
-        .map(|sentence| indented(&sentence, rows, ink, style))
+        .map(|sentence| indented(&sentence, rows, highlight, style))
         .collect();
     if shown.is_empty() {
         shown
@@ -219,7 +242,7 @@ fn fix(problem: &Problem, style: Style) -> String {
 pub fn verbatim(text: &str, style: Style) -> String {
     printable_lines(text)
         .lines()
-        .map(|line| style.paint(Ink::Code, line) + "\n")
+        .map(|line| style.paint(Highlight::Code, line) + "\n")
         .collect()
 }
 
@@ -236,16 +259,16 @@ pub fn context(evidence: &[Evidence], style: Style) -> Vec<String> {
             .max()
             .map_or(0, |last| last.to_string().len());
         let mut passage = wrap_in(
-            Ink::Faint,
-            (Ink::Bold, "  Around "),
+            Highlight::Faint,
+            (Highlight::Bold, "  Around "),
             &short_place(first),
             style,
         );
         for line in lines {
-            let (mark, ink) = if line.role == Role::Context {
-                (' ', Ink::Faint)
+            let (mark, highlight) = if line.role == Role::Context {
+                (' ', Highlight::Faint)
             } else {
-                ('>', Ink::Bold)
+                ('>', Highlight::Bold)
             };
             let number = line
                 .line
@@ -262,7 +285,7 @@ pub fn context(evidence: &[Evidence], style: Style) -> Vec<String> {
                 3,
             ) {
                 let lead = format!("{:width$} │", std::mem::take(&mut lead));
-                passage += &format!("  {} {row}\n", style.paint(ink, &lead));
+                passage += &format!("  {} {row}\n", style.paint(highlight, &lead));
             }
         }
         passage
@@ -271,7 +294,7 @@ pub fn context(evidence: &[Evidence], style: Style) -> Vec<String> {
 }
 
 pub fn subheading(title: &str, style: Style) -> String {
-    wrap_in(Ink::Bold, INDENT, title, style)
+    wrap_in(Highlight::Bold, INDENT, title, style)
 }
 
 /// Why it has its severity.

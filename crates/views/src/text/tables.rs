@@ -1,13 +1,13 @@
 //! The parts of the terminal report that have columns.
 
-use super::layout::{Ink, Style, clip, pad, widest};
+use super::layout::{Highlight, Style, clip, pad, widest};
 use super::quote::fold;
 use super::sparkline::{NOTHING, sparkline};
 use crate::cascade::{Cascade, Role, label};
 use crate::outline::is_same_fault;
 use crate::patterns::{PatternList, origin};
 use crate::problem::status;
-use klogwatch_model::{Level, Span};
+use klogwatch_model::{IncidentSeverity, Span};
 use klogwatch_report::words;
 use klogwatch_report::{Incident, Timeline};
 
@@ -20,7 +20,7 @@ const MAX_PATTERNS: usize = 5;
 pub fn cascade(
     cascade: &Cascade,
     timeline: Option<&Timeline>,
-    level: Level,
+    severity: IncidentSeverity,
     style: Style,
 ) -> String {
     let links = &cascade.links;
@@ -45,19 +45,19 @@ pub fn cascade(
         table += &format!(
             "{}{}\n",
             " ".repeat(indent + offset_width + 2),
-            style.paint(Ink::Faint, &axis)
+            style.paint(Highlight::Faint, &axis)
         );
     }
     for link in links {
-        let (ink, bars) = match link.role {
-            Role::Root => (Ink::Bold, Ink::Level(level)),
-            _ => (Ink::Plain, Ink::Plain),
+        let (highlight, bars) = match link.role {
+            Role::Root => (Highlight::Bold, Highlight::IncidentSeverity(severity)),
+            _ => (Highlight::Plain, Highlight::Plain),
         };
         let names = if stacked {
             let names = format!("{} in {}", label(link.storm), link.who());
             format!(
                 "{}\n{}",
-                style.paint(ink, &clip(&names, style.columns() - indent - 1)),
+                style.paint(highlight, &clip(&names, style.columns() - indent - 1)),
                 " ".repeat(indent)
             )
         } else {
@@ -65,7 +65,7 @@ pub fn cascade(
                 pad(&link.who(), name_width),
                 pad(label(link.storm), label_width),
             ];
-            style.paint(ink, &names.join("  "))
+            style.paint(highlight, &names.join("  "))
         };
         let offset = if link.role == Role::Root {
             String::new()
@@ -75,7 +75,7 @@ pub fn cascade(
         table += &format!(
             "  {} {names} {} {} {:>count_width$}\n",
             style.paint(bars, &pad(link.role.as_str(), role_width)),
-            style.paint(Ink::Faint, &format!("{offset:>offset_width$}")),
+            style.paint(Highlight::Faint, &format!("{offset:>offset_width$}")),
             chart(&link.history, chart_width, bars, style),
             words::number(link.count),
         );
@@ -83,7 +83,7 @@ pub fn cascade(
     if cascade.omitted > 0 {
         table += &format!(
             "  {}\n",
-            style.paint(Ink::Faint, &format!("and {} more", cascade.omitted))
+            style.paint(Highlight::Faint, &format!("and {} more", cascade.omitted))
         );
     }
     table
@@ -108,14 +108,14 @@ fn axis(timeline: &Timeline, width: usize) -> Option<String> {
     Some(format!("{from}{}{to}", " ".repeat(gap)))
 }
 
-fn chart(history: &[u32], width: usize, ink: Ink, style: Style) -> String {
+fn chart(history: &[u32], width: usize, highlight: Highlight, style: Style) -> String {
     let cells: Vec<char> = sparkline(history, width).chars().collect();
     let paint = |run: &[char]| {
         style.paint(
             if run.contains(&NOTHING) {
-                Ink::Faint
+                Highlight::Faint
             } else {
-                ink
+                highlight
             },
             &run.iter().collect::<String>(),
         )
@@ -160,9 +160,9 @@ pub fn incidents(incidents: &[&Incident], style: Style) -> String {
             words::formatted(incident.started_at, "%b %-d %H:%M"),
             words::duration(incident.last_seen - incident.started_at),
         );
-        let level = pad(incident.severity.as_str(), level_width);
-        let level = style.paint(Ink::Level(incident.severity), &level);
-        table += &format!("  {level}  {}\n", clip(&incident.summary, room));
+        let severity = pad(incident.severity.as_str(), level_width);
+        let severity = style.paint(Highlight::IncidentSeverity(incident.severity), &severity);
+        table += &format!("  {severity}  {}\n", clip(&incident.summary, room));
         table += &particulars(&facts, level_width, style);
         if incident.chain.len() > 1 {
             let chain = words::chain(&incident.chain, incident.node.as_deref());
@@ -198,7 +198,7 @@ fn particulars(text: &str, indent: usize, style: Style) -> String {
         format!(
             "  {:indent$}  {}\n",
             "",
-            style.paint(Ink::Faint, &clip(row, room))
+            style.paint(Highlight::Faint, &clip(row, room))
         )
     };
     fold(text, room, 2).iter().map(row).collect()
@@ -209,5 +209,5 @@ pub fn more(omitted: u64, style: Style) -> String {
         return String::new();
     }
     let note = format!("and {} more in --format json", words::number(omitted));
-    format!("  {}\n", style.paint(Ink::Faint, &note))
+    format!("  {}\n", style.paint(Highlight::Faint, &note))
 }

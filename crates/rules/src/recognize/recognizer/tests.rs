@@ -8,7 +8,7 @@ use crate::catalogue::Cause;
 
 fn recognize_plainly(catalogue: &Catalogue, line: Line<'_>) -> Recognized {
     let (body, mut ids, mut classifier) = (line.body(), Ids::default(), Classifier::default());
-    let pattern = Masker::default().pattern(line.file(), body.gist());
+    let pattern = Masker::default().pattern(line.file(), body.message_parts());
     let mut blanked = body.text.to_vec();
     ids.find(body.text);
     ids.blank(&mut blanked);

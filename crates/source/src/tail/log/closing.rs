@@ -6,7 +6,7 @@ use std::io;
 use super::{LINGER, Log};
 use crate::tail::Moment;
 use crate::tail::cursor::Inode;
-use crate::tail::file::{Handle, Look};
+use crate::tail::file::{FileState, Handle};
 use crate::tail::stream::Stream;
 use klogwatch_model::Span;
 
@@ -47,7 +47,7 @@ impl Log {
         let named = named
             .as_ref()
             .ok()
-            .map(|metadata| (Inode::of(metadata), Look::of(metadata)));
+            .map(|metadata| (Inode::of(metadata), FileState::of(metadata)));
         if !self.is_closed {
             let is_open = |inode| self.is_open_under_its_own_name() && self.is_on(inode);
             return self.needs_recovery || named.is_some_and(|(inode, _)| !is_open(inode));

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use super::{LINGER, Log};
 use crate::tail::Moment;
 use crate::tail::cursor::{Cursor, Inode};
-use crate::tail::file::{Handle, Look, open_log};
+use crate::tail::file::{FileState, Handle, open_log};
 use crate::tail::stream::Stream;
 use klogwatch_model::Span;
 
@@ -116,7 +116,7 @@ impl Log {
             {
                 // A file with no known head may have been written and truncated again between two looks.
                 self.needs_recovery |=
-                    live.see(Look::of(&metadata), now.steady) && !live.cursor.has_head();
+                    live.see(FileState::of(&metadata), now.steady) && !live.cursor.has_head();
             }
             (Ok(_), _) => self.open(now)?,
             (Err(error), _) if error.kind() == ErrorKind::NotFound => self.retire_live(now),
@@ -137,7 +137,7 @@ impl Log {
         let is_elsewhere = |live: &Stream| {
             live.file()
                 .and_then(|old| old.metadata().ok())
-                .is_some_and(|old| !Look::of(&old).is_deleted)
+                .is_some_and(|old| !FileState::of(&old).is_deleted)
         };
         // Where nothing has been read yet, an equal head alone is too little proof.
         let can_be_known = |Stream { cursor, .. }: &Stream| {
@@ -181,7 +181,7 @@ impl Log {
         // Whatever was written since the last look is unread, so it counts as behind.
         (stream.lingers, stream.has_news, stream.changed_at) = (true, true, now.steady);
         if let Some(metadata) = stream.file().and_then(|file| self.disk.metadata(file).ok()) {
-            stream.look = Look::of(&metadata);
+            stream.look = FileState::of(&metadata);
         }
         self.rotations += u64::from(stream.cursor.has_head());
         self.older.push_back(stream);

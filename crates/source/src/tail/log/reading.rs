@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::Log;
 use super::lingering::AfterEof;
-use crate::Portion;
+use crate::ReadLimit;
 use crate::tail::Moment;
 use crate::tail::file::Handle;
 use crate::tail::stream::{Outcome, StreamId};
@@ -55,7 +55,12 @@ impl Log {
     }
 
     /// The next piece of what the last look found, oldest generation first.
-    pub fn read(&mut self, buffer: &mut Vec<u8>, portion: Portion, now: Moment) -> Option<Piece> {
+    pub fn read(
+        &mut self,
+        buffer: &mut Vec<u8>,
+        read_limit: ReadLimit,
+        now: Moment,
+    ) -> Option<Piece> {
         loop {
             if let Some(stream) = self.ended.pop() {
                 return Some(Piece::Closed(stream));
@@ -79,7 +84,7 @@ impl Log {
             }
             let starts_file = stream.position() == 0;
             match (
-                stream.read(&self.disk, buffer, portion, after_eof != AfterEof::Wait),
+                stream.read(&self.disk, buffer, read_limit, after_eof != AfterEof::Wait),
                 older,
             ) {
                 (Ok(Outcome::Bytes { range, again }), _) => {

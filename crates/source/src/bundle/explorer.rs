@@ -25,13 +25,13 @@ const EARLIEST_SECONDS: u64 = 1_000_000_000;
 /// A larger file is decompressed by a thread of its own, while this one looks at what comes out.
 const LARGE_FILE_BYTES: u64 = 1 << 20;
 
-pub struct Survey<'f> {
+pub struct FileExplorer<'f> {
     pub found_logs: &'f mut FoundLogs,
     pub allowance: Allowance,
     pub progress: &'f Arc<Progress>,
 }
 
-impl Survey<'_> {
+impl FileExplorer<'_> {
     pub fn visit(&mut self, item: &Item, bytes: &mut dyn Read) -> io::Result<()> {
         let mut bytes = Peek::new(bytes);
         let magic = bytes.peek(MAGIC_BYTES);

@@ -12,14 +12,14 @@ use klogwatch_rules::recognize::rbac::{Denial, Denials};
 const MAX_TEXTS_REMEMBERED: usize = 512;
 
 #[derive(Debug)]
-pub struct Refusals {
+pub struct DenialReader {
     /// Those in the whole log, for input that is too short to hold a storm.
     pub all: Denials,
     /// By the hash of the text.
     known: HashMap<Hash, Option<Arc<Denial>>>,
 }
 
-impl Refusals {
+impl DenialReader {
     pub fn new(all: Denials) -> Self {
         Self {
             all,

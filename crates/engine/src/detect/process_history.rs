@@ -28,12 +28,12 @@ pub struct Milestone {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Story {
+pub struct ProcessHistory {
     pub milestones: VecDeque<Milestone>,
     pub changes: VecDeque<Change>,
 }
 
-impl Story {
+impl ProcessHistory {
     pub(super) fn add_run_event(
         &mut self,
         run_event: RunEvent,

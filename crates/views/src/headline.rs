@@ -1,7 +1,7 @@
 //! The answer in a few words. It follows the report's diagnosis, and holds no log text.
 
 use super::problem::Problem;
-use klogwatch_model::Level;
+use klogwatch_model::IncidentSeverity;
 use klogwatch_report::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,54 +12,63 @@ pub enum StatusColor {
     Unsure,
     /// What was found is over, or only possible.
     Calm,
-    Trouble(Level),
+    Trouble(IncidentSeverity),
 }
 
-pub struct Verdict {
+pub struct Headline {
     pub tone: StatusColor,
     pub words: String,
 }
 
-impl Verdict {
+impl Headline {
     /// None unless something is wrong now. `ongoing` has the severity of each incident that goes on,
     /// and `facts` counts what else the node's files show.
     pub fn of_trouble(
         diagnosis: Option<&Problem>,
-        ongoing: &[Level],
+        ongoing: &[IncidentSeverity],
         facts: usize,
     ) -> Option<Self> {
         let highest = ongoing.iter().copied().max();
-        let (level, words) = match (highest, diagnosis.filter(|it| it.is_pressing())) {
-            (Some(level), _) if level > Level::Info => (level, tally(ongoing)),
+        let (severity, words) = match (highest, diagnosis.filter(|it| it.is_pressing())) {
+            (Some(severity), _) if severity > IncidentSeverity::Info => (severity, tally(ongoing)),
             (_, Some(diagnosis)) => {
-                let level = diagnosis.incident.map(|it| it.current_severity);
-                (level.unwrap_or(Level::Warning), "Something is wrong".into())
+                let severity = diagnosis.incident.map(|it| it.current_severity);
+                (
+                    severity.unwrap_or(IncidentSeverity::Warning),
+                    "Something is wrong".into(),
+                )
             }
             _ if facts > 0 => {
                 let problems = words::count(facts as u64, "problem");
-                (Level::Warning, format!("{problems} in the node's files"))
+                (
+                    IncidentSeverity::Warning,
+                    format!("{problems} in the node's files"),
+                )
             }
             _ => return None,
         };
-        let tone = StatusColor::Trouble(level);
+        let tone = StatusColor::Trouble(severity);
         Some(Self { tone, words })
     }
 }
 
 /// `1 critical and 2 warning incidents`.
-pub fn tally(levels: &[Level]) -> String {
+pub fn tally(severities: &[IncidentSeverity]) -> String {
     let adjectives = [
-        (Level::Critical, "critical"),
-        (Level::Warning, "warning"),
-        (Level::Info, "minor"),
+        (IncidentSeverity::Critical, "critical"),
+        (IncidentSeverity::Warning, "warning"),
+        (IncidentSeverity::Info, "minor"),
     ];
     let mut parts = Vec::new();
-    for (level, adjective) in adjectives {
-        let count = levels.iter().filter(|&&found| found == level).count();
+    for (severity, adjective) in adjectives {
+        let count = severities
+            .iter()
+            .filter(|&&found| found == severity)
+            .count();
         if count > 0 {
             parts.push(format!("{count} {adjective}"));
         }
     }
-    let plural = if levels.len() == 1 { "" } else { "s" };
+    let plural = if severities.len() == 1 { "" } else { "s" };
     format!("{} incident{plural}", words::list(&parts))
 }

@@ -6,7 +6,7 @@ use crate::search::any_double;
 /// The parts of an entry that say what happened, as opposed to whom.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Gist<'a> {
+pub struct MessageParts<'a> {
     /// For an unstructured entry, all of it.
     pub message: Text<'a>,
     /// The first `err` or `error` field.
@@ -15,7 +15,7 @@ pub struct Gist<'a> {
 
 pub(crate) type Field<'a> = (&'a [u8], Text<'a>);
 
-impl<'a> Gist<'a> {
+impl<'a> MessageParts<'a> {
     pub(crate) fn plain(text: &'a [u8]) -> Self {
         Self {
             message: Text::verbatim(text),

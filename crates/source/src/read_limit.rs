@@ -10,12 +10,12 @@ const ALL_LINES: usize = 64 << 10;
 const SHORTEST_LINE: usize = "a\n".len();
 
 #[derive(Clone, Copy, Debug)]
-pub struct Portion {
+pub struct ReadLimit {
     pub bytes: usize,
     lines: usize,
 }
 
-impl Portion {
+impl ReadLimit {
     /// For each of this many sources, which all hold a batch at once.
     pub fn of(sources: usize) -> Self {
         let sources = sources.max(1);
@@ -63,15 +63,15 @@ mod tests {
 
     #[test]
     fn only_very_short_lines_shorten_a_read() {
-        let portion = Portion::of(16);
+        let read_limit = ReadLimit::of(16);
         let (short, usual) = (
-            "a\n".repeat(portion.bytes / 2),
-            format!("{:127}\n", "").repeat(portion.bytes / 128),
+            "a\n".repeat(read_limit.bytes / 2),
+            format!("{:127}\n", "").repeat(read_limit.bytes / 128),
         );
         assert_eq!(
-            portion.take(short.as_bytes()),
+            read_limit.take(short.as_bytes()),
             "a\n".repeat(ALL_LINES / 16).as_bytes()
         );
-        assert_eq!(portion.take(usual.as_bytes()).len(), portion.bytes);
+        assert_eq!(read_limit.take(usual.as_bytes()).len(), read_limit.bytes);
     }
 }

@@ -13,7 +13,7 @@ use klogwatch_source::replay::Input;
 pub type Period = (Bound<Time>, Bound<Time>);
 pub const ALWAYS: Period = (Bound::Unbounded, Bound::Unbounded);
 
-pub struct Narrowing<'a> {
+pub struct LineFilter<'a> {
     period: Period,
     node: Option<&'a str>,
     overlaps: Overlaps,
@@ -21,7 +21,7 @@ pub struct Narrowing<'a> {
     twins: BTreeMap<Arc<str>, (u64, Arc<str>)>,
 }
 
-impl<'a> Narrowing<'a> {
+impl<'a> LineFilter<'a> {
     pub fn new(period: Period, node: Option<&'a str>, overlaps: Overlaps) -> Self {
         Self {
             period,

@@ -101,7 +101,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-pub struct Story<'a> {
+pub struct MilestoneList<'a> {
     pub entries: Vec<Entry<'a>>,
     /// The nodes of the entries, by name.
     pub lanes: Vec<Option<&'a str>>,
@@ -109,7 +109,7 @@ pub struct Story<'a> {
     pub omitted: (usize, usize),
 }
 
-impl<'a> Story<'a> {
+impl<'a> MilestoneList<'a> {
     /// At most `most` entries, from shortly before `focus`, or else the latest. None if there is
     /// too little to tell.
     pub fn of(report: &'a Report, focus: Option<Time>, most: usize) -> Option<Self> {

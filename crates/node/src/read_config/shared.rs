@@ -1,60 +1,48 @@
 //! What ties a master to the others: what must be equal on all of them, and etcd's list of members.
 
-use std::collections::BTreeMap;
-
 use ring::digest::{Context, SHA256};
 use rustls::pki_types::pem::{PemObject, SectionKind};
 
-use super::Survey;
+use crate::config::NodeConfig;
 use crate::files::{Files, name_of};
-use crate::program::{API_SERVER, CONTROL_PLANE, ETCD, Place};
+use crate::inspection::Shared;
+use crate::program::{API_SERVER, CONTROL_PLANE, ETCD, ResolvedPath};
 
 const DIGEST_BYTES: usize = 8;
 const SERVICE_ACCOUNT_KEYS: &str = "--service-account-key-file";
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shared {
-    /// Of the authorities and the service accounts' public keys, by path.
-    pub digests: BTreeMap<String, String>,
-    /// The tag of each component's image.
-    pub versions: BTreeMap<String, String>,
-    pub initial_cluster: String,
-}
-
-impl Shared {
-    pub(crate) fn of(files: &dyn Files, survey: &Survey) -> Self {
-        let mut shared = Self::default();
-        let authorities = survey.certificates.iter().filter(|it| it.is_authority);
-        let authorities = authorities.map(|it| it.path.clone());
-        for path in authorities.chain(service_account_keys(survey)) {
-            let text = files.text(&path).unwrap_or_default();
-            shared.digests.extend(digest(&text).map(|it| (path, it)));
-        }
-        for component in CONTROL_PLANE {
-            let image = survey.service(component).and_then(|it| it.value("image"));
-            let tag = image.and_then(tag_of);
-            shared
-                .versions
-                .extend(tag.map(|tag| (component.to_owned(), tag.to_owned())));
-        }
-        let members = survey
-            .service(ETCD)
-            .and_then(|it| it.value("--initial-cluster"));
-        shared.initial_cluster = members.unwrap_or_default().to_owned();
-        shared
+pub fn read(files: &dyn Files, config: &NodeConfig) -> Shared {
+    let mut shared = Shared::default();
+    let authorities = config.certificates.iter().filter(|it| it.is_authority);
+    let authorities = authorities.map(|it| it.path.clone());
+    for path in authorities.chain(service_account_keys(config)) {
+        let text = files.text(&path).unwrap_or_default();
+        shared.digests.extend(digest(&text).map(|it| (path, it)));
     }
+    for component in CONTROL_PLANE {
+        let image = config.service(component).and_then(|it| it.value("image"));
+        let tag = image.and_then(tag_of);
+        shared
+            .versions
+            .extend(tag.map(|tag| (component.to_owned(), tag.to_owned())));
+    }
+    let members = config
+        .service(ETCD)
+        .and_then(|it| it.value("--initial-cluster"));
+    shared.initial_cluster = members.unwrap_or_default().to_owned();
+    shared
 }
 
 /// The flag may name the private key instead, and a file that is named as one is never opened.
-fn service_account_keys(survey: &Survey) -> Vec<String> {
-    let Some(server) = survey.known(API_SERVER) else {
+fn service_account_keys(config: &NodeConfig) -> Vec<String> {
+    let Some(server) = config.known(API_SERVER) else {
         return Vec::new();
     };
     let settings = server.program.settings.iter();
     let paths = settings.filter(|(flag, _)| flag == SERVICE_ACCOUNT_KEYS);
     let on_node = paths.filter_map(|(_, path)| match server.program.place(path) {
-        Place::Node(path) => Some(path),
-        Place::Volume | Place::Image => None,
+        ResolvedPath::Node(path) => Some(path),
+        ResolvedPath::Volume | ResolvedPath::Image => None,
     });
     on_node
         .filter(|path| !name_of(path).contains("key"))

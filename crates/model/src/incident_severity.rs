@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
     clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
-pub enum Level {
+pub enum IncidentSeverity {
     /// Shown in the report and the metrics only
     #[default]
     Info,
@@ -30,7 +30,7 @@ pub enum Level {
     Critical,
 }
 
-impl Level {
+impl IncidentSeverity {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Info => "info",
@@ -40,7 +40,7 @@ impl Level {
     }
 }
 
-impl fmt::Display for Level {
+impl fmt::Display for IncidentSeverity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }

@@ -6,32 +6,35 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::output;
-use klogwatch_model::{Hash, Level};
+use klogwatch_model::{Hash, IncidentSeverity};
 use klogwatch_report::words;
 use klogwatch_report::{Evidence, Incident};
 use klogwatch_views::text;
 
 /// Each incident as it was last told.
 #[derive(Default)]
-pub struct News(HashMap<Hash, Incident>);
+pub struct IncidentUpdates(HashMap<Hash, Incident>);
 
-impl News {
+impl IncidentUpdates {
     pub fn tell(&mut self, incidents: &[Incident]) -> io::Result<()> {
         let mut earlier = std::mem::take(&mut self.0);
         for incident in incidents
             .iter()
-            .filter(|incident| incident.severity >= Level::Warning)
+            .filter(|incident| incident.severity >= IncidentSeverity::Warning)
         {
             let told = earlier.remove(&incident.id);
-            let news = told
+            let updates = told
                 .as_ref()
-                .map_or_else(|| Some(incident.clone()), |told| news(incident, told));
-            if let Some(news) = &news {
-                output::print(&format!("{}\n", text::announcement(news, output::style())))?;
+                .map_or_else(|| Some(incident.clone()), |told| updates(incident, told));
+            if let Some(updates) = &updates {
+                output::print(&format!(
+                    "{}\n",
+                    text::announcement(updates, output::style())
+                ))?;
             }
             self.0.insert(
                 incident.id,
-                told.filter(|_| news.is_none())
+                told.filter(|_| updates.is_none())
                     .unwrap_or_else(|| incident.clone()),
             );
         }
@@ -40,7 +43,7 @@ impl News {
 }
 
 /// `incident`, less what `told` has said already. None if nothing has happened that is worth telling.
-fn news(incident: &Incident, told: &Incident) -> Option<Incident> {
+fn updates(incident: &Incident, told: &Incident) -> Option<Incident> {
     if incident.cause != told.cause {
         return Some(incident.clone());
     }
@@ -48,7 +51,7 @@ fn news(incident: &Incident, told: &Incident) -> Option<Incident> {
     {
         return None;
     }
-    let mut news = Incident {
+    let mut updates = Incident {
         advice: Vec::new(),
         fix: None,
         sample: Arc::default(),
@@ -56,9 +59,11 @@ fn news(incident: &Incident, told: &Incident) -> Option<Incident> {
     };
     let decisive = Evidence::decisive(&incident.evidence).zip(Evidence::decisive(&told.evidence));
     if decisive.is_some_and(|(now, then)| words::alike(&now.message, &then.message)) {
-        news.evidence.clear();
+        updates.evidence.clear();
     }
-    news.changes.retain(|change| !told.changes.contains(change));
-    news.facts.retain(|fact| !told.facts.contains(fact));
-    Some(news)
+    updates
+        .changes
+        .retain(|change| !told.changes.contains(change));
+    updates.facts.retain(|fact| !told.facts.contains(fact));
+    Some(updates)
 }

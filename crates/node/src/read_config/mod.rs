@@ -1,124 +1,48 @@
-//! One reading of a node's files.
+//! Reads a node's files into a `NodeConfig`.
 
-pub mod shared;
+mod shared;
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 
 use serde_json::Value;
 
-use self::shared::Shared;
-use super::certificate::{Certificate, Certificates, Kubeconfig};
-use super::files::{Extent, Files, name_of, stem_of};
-use super::inspection::Inspection;
-use super::layout::Layout;
-use super::mounts::{self, WantedMount};
-use super::network::bindings;
-use super::program::{API_SERVER, CONTROL_PLANE, ETCD, KUBELET, Program};
-use super::services::{Service, Starter};
-use super::static_pods::StaticPods;
-use super::units::Units;
-use super::{facts, flags, yaml};
+use crate::certificate::Certificates;
+use crate::config::NodeConfig;
+use crate::files::{Extent, Files, name_of, stem_of};
+use crate::inspection::RefusedFile;
+use crate::layout::Layout;
+use crate::program::{API_SERVER, CONTROL_PLANE, ETCD, KUBELET, Program};
+use crate::services::{Service, Starter};
+use crate::static_pods::StaticPods;
+use crate::units::Units;
+use crate::{facts, flags, mounts, yaml};
 use klogwatch_model::Distribution;
 
-#[derive(Debug, Default)]
-pub struct Survey {
-    /// Empty where this is no Kubernetes node.
-    pub layouts: Vec<&'static Layout>,
-    /// One for each file.
-    pub programs: Vec<Program>,
-    /// Second manifests of a pod.
-    pub copies: Vec<Program>,
-    /// The files that do not parse, each with its component.
-    pub invalid: Vec<(String, String)>,
-    /// The files of settings and the kubeconfigs that their components are sure to refuse.
-    pub refused: Vec<Refused>,
-    /// What should run here.
-    pub services: Vec<Service>,
-    /// The enabled runtimes, whether the kubelet uses them or not.
-    pub runtimes: Vec<Service>,
-    pub certificates: Vec<Certificate>,
-    pub kubeconfigs: Vec<Kubeconfig>,
-    pub mounts: Vec<WantedMount>,
-    /// From /etc/hosts.
-    hosts: Vec<(String, IpAddr)>,
-    /// Those that hold at any time, and whatever runs.
-    pub inspection: Inspection,
-}
-
-#[derive(Debug)]
-pub struct Refused {
-    pub component: String,
-    pub file: String,
-    pub reason: String,
-}
-
-impl Survey {
+impl NodeConfig {
     pub fn of(files: &dyn Files) -> Self {
-        let mut survey = Self {
+        let mut config = Self {
             layouts: Layout::all_of(files),
             ..Self::default()
         };
-        if survey.layouts.is_empty() {
-            return survey;
+        if config.layouts.is_empty() {
+            return config;
         }
         let units = Units::new(files);
-        for layout in survey.layouts.clone() {
-            let first = survey.programs.len();
-            survey.read_settings(files, layout);
-            let candidates = survey.read_units(files, &units, layout);
-            let has_pods = survey.read_pods(files, layout, &candidates, first);
-            survey.add_units(files, candidates, has_pods);
-            survey.add_lost_pods(files, layout);
+        for layout in config.layouts.clone() {
+            let first = config.programs.len();
+            config.read_settings(files, layout);
+            let candidates = config.read_units(files, &units, layout);
+            let has_pods = config.read_pods(files, layout, &candidates, first);
+            config.add_units(files, candidates, has_pods);
+            config.add_lost_pods(files, layout);
         }
-        survey.hosts = hosts(&files.text("/etc/hosts").unwrap_or_default());
-        survey.mounts = mounts::wanted(files, &units, &mut survey.inspection);
-        facts::named_files::check(files, &survey.programs, &mut survey.inspection);
-        survey.read_certificates(files);
-        survey.note_last_edit(files);
-        survey.inspection.shared = Shared::of(files, &survey);
-        survey
-    }
-
-    pub fn service(&self, component: &str) -> Option<&Service> {
-        self.services
-            .iter()
-            .find(|service| service.component() == component)
-    }
-
-    /// One whose settings can be taken at their word.
-    pub fn known(&self, component: &str) -> Option<&Service> {
-        self.service(component).filter(|service| service.is_known)
-    }
-
-    /// The address of a URL's host, where no name server is needed to tell.
-    pub fn address_of(&self, host: &str) -> Option<IpAddr> {
-        let literal = host.trim_matches(['[', ']']).parse().ok();
-        let listed = self.hosts.iter().find(|(name, _)| name == host);
-        let local = (host == "localhost").then_some(Ipv4Addr::LOCALHOST.into());
-        literal.or(listed.map(|(_, address)| *address)).or(local)
-    }
-
-    /// Whether the files say that a URL's host is this node.
-    pub fn is_this_node(&self, host: &str) -> bool {
-        let Some(address) = self.address_of(host) else {
-            return false;
-        };
-        let advertised = self
-            .service(API_SERVER)
-            .and_then(|it| it.value("--advertise-address"));
-        let mut bound = self.programs.iter().flat_map(bindings);
-        address.is_loopback()
-            || advertised.is_some_and(|advertised| advertised.parse() == Ok(address))
-            || bound.any(|(_, socket)| socket.ip() == address)
-    }
-
-    /// The folders that hold data, each with the component that writes there. The datastore's is first.
-    pub fn data_folders(&self) -> Vec<(&str, String)> {
-        let etcd = self.service(ETCD).and_then(|etcd| etcd.path("--data-dir"));
-        let mut folders = Vec::from_iter(etcd.map(|folder| (ETCD, folder)));
-        let usual = self.layouts.iter().flat_map(|layout| &layout.data);
-        folders.extend(usual.map(|data| (&*data.component, data.folder.clone())));
-        folders
+        config.hosts = hosts(&files.text("/etc/hosts").unwrap_or_default());
+        config.mounts = mounts::wanted(files, &units, &mut config.inspection);
+        facts::named_files::check(files, &config.programs, &mut config.inspection);
+        config.read_certificates(files);
+        config.note_last_edit(files);
+        config.inspection.shared = shared::read(files, &config);
+        config
     }
 
     fn read_settings(&mut self, files: &dyn Files, layout: &Layout) {
@@ -143,7 +67,7 @@ impl Survey {
                     self.inspection.skip(&file, refusal.reason());
                     self.invalid.push((component.clone(), file.clone()));
                     if let yaml::Refusal::Invalid(reason) = refusal {
-                        self.refused.push(Refused {
+                        self.refused.push(RefusedFile {
                             component,
                             file,
                             reason,

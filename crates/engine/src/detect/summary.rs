@@ -13,7 +13,7 @@ const MAX_EARLIER_OUTAGES: usize = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Tally {
+pub struct LineSummary {
     /// The highest.
     pub weight: Weight,
     pub patterns: Vec<Hash>,
@@ -24,7 +24,7 @@ pub struct Tally {
     pub earlier_outages: Vec<TimeRange>,
 }
 
-impl Tally {
+impl LineSummary {
     #[inline]
     pub fn add(&mut self, line: Line<'_>, denial: Option<&Arc<Denial>>, time: Time, max_gap: Span) {
         self.weight = self.weight.max(line.weight());

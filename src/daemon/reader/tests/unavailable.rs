@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::node::Node;
-use klogwatch_model::{Level, Span};
+use klogwatch_model::{IncidentSeverity, Span};
 
 const LOG: &str = "kube-scheduler.log";
 const REFUSED: &str = r#"Get "https://10.0.0.1:6443/api/v1/nodes": dial tcp 10.0.0.1:6443: connect: connection refused"#;
@@ -20,7 +20,7 @@ fn node_in_an_outage() -> Node {
 
 fn is_paging(node: &mut Node) -> bool {
     let mut incidents = node.reader().announced().into_iter();
-    incidents.any(|it| it.current_severity == Level::Critical && it.ended_at.is_none())
+    incidents.any(|it| it.current_severity == IncidentSeverity::Critical && it.ended_at.is_none())
 }
 
 fn warnings(node: &mut Node) -> Vec<String> {

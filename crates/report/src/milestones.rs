@@ -14,7 +14,7 @@ use super::data::Milestone;
 /// Oldest first.
 pub fn milestones(findings: &[&Finding<'_>], reporter: &Reporter<'_>) -> Vec<Milestone> {
     let mut milestones = Vec::new();
-    for known in &reporter.engine.evidence.story.milestones {
+    for known in &reporter.engine.evidence.process_history.milestones {
         if is_start_of_failing_run(known, reporter) {
             continue;
         }
@@ -99,7 +99,7 @@ fn first_missed(
         .min()
 }
 
-/// Whether this is a failure whose beginning the story already has, or that has no line to show.
+/// Whether this is a failure whose beginning is already a milestone, or that has no line to show.
 fn is_told_by_exit(storm: &detect::Storm, reporter: &Reporter<'_>) -> bool {
     let is_its_exit = |known: &detect::Milestone| {
         let span = known.time..=known.until.max(known.ended_by).unwrap_or(known.time);
@@ -107,6 +107,6 @@ fn is_told_by_exit(storm: &detect::Storm, reporter: &Reporter<'_>) -> bool {
             && known.process == storm.process
             && span.contains(&storm.started_at)
     };
-    let mut milestones = reporter.engine.evidence.story.milestones.iter();
+    let mut milestones = reporter.engine.evidence.process_history.milestones.iter();
     storm.is_failure() && (storm.first.text.is_empty() || milestones.any(is_its_exit))
 }
