@@ -48,15 +48,15 @@ impl Decoder {
     }
 
     /// Emits the entries that wait for more lines. A line still waits for its newline.
-    pub fn flush(&mut self, emit: &mut impl FnMut(&Event<'_>)) {
+    pub fn flush(&mut self, emit: &mut dyn FnMut(&Event<'_>)) {
         self.assembler.end_row(emit);
         self.assembler.end_while(|_, _| true, emit);
     }
 
     /// Emits everything that is left: the input has ended.
-    pub fn finish(&mut self, emit: &mut impl FnMut(&Event<'_>)) {
+    pub fn finish(&mut self, mut emit: &mut dyn FnMut(&Event<'_>)) {
         self.lines
-            .finish(|line, place| self.assembler.add(line, place, emit));
+            .finish(|line, place| self.assembler.add(line, place, &mut emit));
         self.flush(emit);
     }
 
@@ -124,7 +124,7 @@ impl Assembler {
     }
 
     #[cold]
-    fn add_row(&mut self, row: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add_row(&mut self, row: &[u8], place: Position, emit: &mut dyn FnMut(&Event<'_>)) {
         let mut rows = self.rows.take().unwrap_or_default();
         rows.add(row, place, |line, place| self.add_pasted(line, place, emit));
         if place.number < MAX_PASTED_LINES {
@@ -134,14 +134,14 @@ impl Assembler {
         }
     }
 
-    fn end_row(&mut self, emit: &mut impl FnMut(&Event<'_>)) {
+    fn end_row(&mut self, emit: &mut dyn FnMut(&Event<'_>)) {
         if let Some(mut rows) = self.rows.take() {
             rows.finish(|line, place| self.add_pasted(line, place, emit));
             self.rows = Some(rows);
         }
     }
 
-    fn add_pasted(&mut self, line: &[u8], place: Position, emit: &mut impl FnMut(&Event<'_>)) {
+    fn add_pasted(&mut self, line: &[u8], place: Position, mut emit: &mut dyn FnMut(&Event<'_>)) {
         let mut breaks = Vec::new();
         if self.may_be_prose {
             match Pasted::of(line) {
@@ -157,7 +157,7 @@ impl Assembler {
             } else {
                 end as u64 + 1
             } - start as u64;
-            self.add_one(&line[start..end], Position { bytes, ..place }, emit);
+            self.add_one(&line[start..end], Position { bytes, ..place }, &mut emit);
             start = end + 1;
         }
     }
@@ -247,7 +247,7 @@ impl Assembler {
     fn end_while(
         &mut self,
         due: impl Fn(&PendingText, usize) -> bool,
-        emit: &mut impl FnMut(&Event<'_>),
+        mut emit: &mut dyn FnMut(&Event<'_>),
     ) {
         while self
             .pieces
@@ -257,7 +257,7 @@ impl Assembler {
         {
             let mut line = self.pieces.0.remove(0);
             let (text, envelope) = line.whole();
-            self.tidy(text, &envelope, MAX_WRAPPERS, emit);
+            self.tidy(text, &envelope, MAX_WRAPPERS, &mut emit);
         }
         while self
             .entries

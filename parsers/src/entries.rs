@@ -33,7 +33,7 @@ impl Entries {
         emit: &mut impl FnMut(&Event<'_>),
     ) {
         let line = line.trim_ascii_end();
-        if !self.unfinished.is_empty() && self.absorbs(line, envelope, emit) {
+        if !self.unfinished.is_empty() && self.absorbs(line, *envelope, emit) {
             return;
         }
         if line.is_empty() {
@@ -57,13 +57,13 @@ impl Entries {
     ) {
         match Shape::announced_by(&parsed) {
             None => emit(&event(parsed, envelope, &mut self.stray_bytes)),
-            Some(shape) => self.hold(shape, line, envelope),
+            Some(shape) => self.hold(shape, line, *envelope),
         }
     }
 
-    fn hold(&mut self, shape: Shape, line: &[u8], envelope: &Envelope<'_>) {
-        let mut held = PendingText::new(envelope);
-        held.extend(envelope, &[line]);
+    fn hold(&mut self, shape: Shape, line: &[u8], envelope: Envelope<'_>) {
+        let mut held = PendingText::new(&envelope);
+        held.extend(&envelope, &[line]);
         self.unfinished.push(Unfinished {
             shape,
             held,
@@ -75,8 +75,8 @@ impl Entries {
     fn absorbs(
         &mut self,
         line: &[u8],
-        envelope: &Envelope<'_>,
-        emit: &mut impl FnMut(&Event<'_>),
+        envelope: Envelope<'_>,
+        emit: &mut dyn FnMut(&Event<'_>),
     ) -> bool {
         self.emit_overtaken_crashes(envelope.stream, emit);
         let Some(position) = self
@@ -95,7 +95,7 @@ impl Entries {
         if belongs && *is_emitted {
             self.stray_bytes += envelope.place.bytes;
         } else if belongs {
-            held.extend(envelope, &[b"\n", line]);
+            held.extend(&envelope, &[b"\n", line]);
         }
         if !matches!(continuation, Continuation::Continues) {
             self.close(position, emit);
@@ -105,7 +105,7 @@ impl Entries {
 
     /// A program that has died writes nothing to end its stack. In a log that it shares, its last words
     /// must still come before systemd's word of its exit.
-    fn emit_overtaken_crashes(&mut self, stream: u64, emit: &mut impl FnMut(&Event<'_>)) {
+    fn emit_overtaken_crashes(&mut self, stream: u64, emit: &mut dyn FnMut(&Event<'_>)) {
         for entry in self
             .unfinished
             .iter_mut()
@@ -122,7 +122,7 @@ impl Entries {
         }
     }
 
-    pub(crate) fn close(&mut self, position: usize, emit: &mut impl FnMut(&Event<'_>)) {
+    pub(crate) fn close(&mut self, position: usize, emit: &mut dyn FnMut(&Event<'_>)) {
         self.unfinished
             .remove(position)
             .emit(&mut self.stray_bytes, emit);
@@ -140,7 +140,7 @@ impl Entries {
 }
 
 impl Unfinished {
-    fn emit(&mut self, stray_bytes: &mut u64, emit: &mut impl FnMut(&Event<'_>)) {
+    fn emit(&mut self, stray_bytes: &mut u64, emit: &mut dyn FnMut(&Event<'_>)) {
         if !std::mem::replace(&mut self.is_emitted, true) {
             let (text, envelope) = self.held.whole();
             let text = text.trim_ascii_end();

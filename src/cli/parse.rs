@@ -122,15 +122,15 @@ impl<'a> Event<'a> {
                 .fields()
                 .map(|(key, text)| (redact(key), field(key, text)))
                 .collect(),
-            component: &line.component.name,
+            component: &line.component().name,
             format: body.format.as_str(),
             pattern: record.pattern,
             cause: record
                 .verdict
                 .cause
                 .map(|index| &*catalogue.cause(index).id),
-            node: line.origin.process.node.as_deref(),
-            file: &line.origin.file,
+            node: line.origin().process.node.as_deref(),
+            file: &line.origin().file,
             line: record.line,
             error: None,
         }

@@ -23,6 +23,7 @@ impl Time {
     /// The start of the year 9999: RFC 3339 has four digits for a year.
     pub const MAX: Self = Self(253_370_764_800 * MICROS_PER_SECOND);
 
+    #[inline]
     pub fn from_micros(micros: i64) -> Self {
         if (Self::MIN.0..=Self::MAX.0).contains(&micros) {
             return Self(micros);
@@ -31,6 +32,7 @@ impl Time {
         Self(micros.clamp(Self::MIN.0, Self::MAX.0))
     }
 
+    #[inline]
     pub fn from_seconds(seconds: i64) -> Self {
         Self::from_micros(seconds.saturating_mul(MICROS_PER_SECOND))
     }
@@ -106,6 +108,7 @@ impl From<Duration> for Span {
 
 impl Add<Span> for Time {
     type Output = Self;
+    #[inline]
     fn add(self, span: Span) -> Self {
         self.0
             .checked_add(span.0)
@@ -115,6 +118,7 @@ impl Add<Span> for Time {
 
 impl Sub<Span> for Time {
     type Output = Self;
+    #[inline]
     fn sub(self, span: Span) -> Self {
         self.0
             .checked_sub(span.0)
@@ -124,6 +128,7 @@ impl Sub<Span> for Time {
 
 impl Sub for Time {
     type Output = Span;
+    #[inline]
     fn sub(self, earlier: Self) -> Span {
         Span(self.0 - earlier.0)
     }
@@ -131,6 +136,7 @@ impl Sub for Time {
 
 impl Add for Span {
     type Output = Self;
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
@@ -144,6 +150,7 @@ impl AddAssign for Span {
 
 impl Sub for Span {
     type Output = Self;
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }

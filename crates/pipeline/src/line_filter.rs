@@ -40,7 +40,7 @@ impl<'a> LineFilter<'a> {
             let holder = self.overlaps.holder(input.rank, line);
             (twins, first_holder) = (twins + u64::from(holder.is_some()), first_holder.or(holder));
             holder.is_none()
-                && line.origin.process.may_share_node(self.node)
+                && line.origin().process.may_share_node(self.node)
                 && (self.period == ALWAYS
                     || line
                         .record

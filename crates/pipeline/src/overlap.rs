@@ -72,7 +72,7 @@ impl Overlaps {
                 && time < stretch.last + TOLERANCE
         };
         self.0
-            .get(&line.origin.key)?
+            .get(&line.origin().key)?
             .iter()
             .find(covers)
             .map(|stretch| &stretch.file)
@@ -93,8 +93,8 @@ impl Stretches {
             };
             let (stretch, _) = self
                 .0
-                .entry(line.origin.key)
-                .or_insert_with(|| (new(), &*line.component.name == "systemd"));
+                .entry(line.origin().key)
+                .or_insert_with(|| (new(), &*line.component().name == "systemd"));
             (stretch.first, stretch.last) = (stretch.first.min(time), stretch.last.max(time));
         }
     }

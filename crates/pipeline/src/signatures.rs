@@ -161,6 +161,7 @@ fn is_event_from(program: &Program, text: &str) -> bool {
 }
 
 /// The Go file that logged it, less `.go`. People often cut off the rest of a klog header.
+#[inline(always)]
 pub fn source_file<'a>(event: &Event<'a>) -> Option<&'a [u8]> {
     match event.source {
         Some(source) => source.file.strip_suffix(b".go"),

@@ -104,13 +104,13 @@ impl SourceParser {
     /// Ends the entries that wait for more lines.
     pub fn flush(&mut self, batch: &mut Batch) {
         self.feed_unnamed(batch);
-        self.end(batch, |decoder, mut emit| decoder.flush(&mut emit));
+        self.end(batch, Decoder::flush);
     }
 
     /// The source has ended.
     pub fn finish(&mut self, batch: &mut Batch) {
         self.feed_unnamed(batch);
-        self.end(batch, |decoder, mut emit| decoder.finish(&mut emit));
+        self.end(batch, Decoder::finish);
     }
 
     /// The keys of the processes that have written to it.
@@ -221,7 +221,7 @@ mod tests {
         assert_eq!(
             batch
                 .each()
-                .map(|line| &*line.component.name)
+                .map(|line| &*line.component().name)
                 .collect::<Vec<_>>(),
             ["kube-scheduler"; 2]
         );

@@ -27,9 +27,9 @@ impl Evidence {
         };
         let place = self
             .processes
-            .place(first.origin.key, &first.origin.process);
+            .place(first.origin().key, &first.origin().process);
         let run = &self.processes.at(place).run;
-        if !is_uneventful(first.record) || !run.is_current(first.origin) {
+        if !is_uneventful(first.record) || !run.is_current(first.origin()) {
             return 0;
         }
         // The engine ages by whole seconds.
@@ -41,7 +41,7 @@ impl Evidence {
             let Some(time) = line.record.time.filter(|time| (latest..end).contains(time)) else {
                 break;
             };
-            if !std::ptr::eq(line.origin, first.origin)
+            if !std::ptr::eq(line.origin(), first.origin())
                 || !is_uneventful(line.record)
                 || recognize::may_state(line, is_starting)
             {

@@ -80,7 +80,7 @@ impl CallSites {
 fn site_of(line: Line<'_>) -> Option<Hash> {
     let number = line.source_line()?;
     let cause = line.record.verdict.cause.map_or(0, |it| u64::from(it) + 1);
-    let file = line.component.key.and(line.file());
+    let file = line.component().key.and(line.file());
     Some(file.mix(number.into()).mix(cause))
 }
 

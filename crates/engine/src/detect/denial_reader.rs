@@ -45,7 +45,7 @@ impl DenialReader {
         if self.known.len() >= MAX_TEXTS_REMEMBERED {
             self.known.clear();
         }
-        let read = || line.denial().map(Arc::new);
+        let read = || line.denial(&self.all);
         let denial = self.known.entry(key).or_insert_with(read).as_ref()?;
         self.all.add(denial, time);
         Some(denial)

@@ -22,7 +22,7 @@ impl Evidence {
         let time = first.record.time.map(|time| time - self.totals.skew);
         let place = self
             .processes
-            .place(first.origin.key, &first.origin.process);
+            .place(first.origin().key, &first.origin().process);
         let process = self.processes.at(place);
         process.resumes_at = process.resumes_at.max(time);
     }
@@ -31,11 +31,11 @@ impl Evidence {
     /// that starts on a node that had fallen silent.
     #[cold]
     pub(super) fn notice_boot(&mut self, line: Line<'_>, time: Time, rules: &Rules) {
-        let node = line.origin.process.node.as_deref();
+        let node = line.origin().process.node.as_deref();
         let has_booted = match line.record.verdict.mark {
             Some(Mark::Boot) => true,
             Some(Mark::Exit | Mark::Stop) => false,
-            _ if line.component.tier == Tier::Other || self.missing.is_empty() => false,
+            _ if line.component().tier == Tier::Other || self.missing.is_empty() => false,
             _ => {
                 let last_heard = self.processes.last_heard_on(node);
                 last_heard.is_some_and(|heard| time - heard > rules.limits.quiet)
@@ -45,7 +45,7 @@ impl Evidence {
             return;
         }
         for process in self.processes.iter_mut() {
-            if process.key != line.origin.key && process.name.may_share_node(node) {
+            if process.key != line.origin().key && process.name.may_share_node(node) {
                 process.reboot(time);
                 self.storms.follow_failure(process, false, time, rules);
             }

@@ -116,9 +116,9 @@ struct KeptLine {
 impl KeptLine {
     #[inline]
     fn keep(&mut self, line: Line<'_>, catalogue: &Catalogue) {
-        if !Arc::ptr_eq(&self.quote.writer, &line.origin.process) {
-            self.quote.writer = Arc::clone(&line.origin.process);
-            self.quote.file = Arc::clone(&line.origin.file);
+        if !Arc::ptr_eq(&self.quote.writer, &line.origin().process) {
+            self.quote.writer = Arc::clone(&line.origin().process);
+            self.quote.file = Arc::clone(&line.origin().file);
         }
         self.quote.time = line.record.time;
         self.quote.line = line.number();

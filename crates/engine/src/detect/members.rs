@@ -82,7 +82,7 @@ impl Members {
     pub(super) fn read(&mut self, line: Line<'_>, rules: &Rules) {
         let said = membership(line);
         let Some(time) = line.record.time else { return };
-        let process = &line.origin.process;
+        let process = &line.origin().process;
         match said.event {
             Some(MemberEvent::AwaitsLease) => return self.note_lease(process, false, time),
             Some(MemberEvent::HoldsLease) => return self.note_lease(process, true, time),

@@ -164,9 +164,12 @@ impl Evidence {
         let verdict = line.record.verdict;
         // Lines with no time make no storm, but they still have last words.
         let time = line.record.time.unwrap_or_default();
-        let place = self.processes.place(line.origin.key, &line.origin.process);
+        let place = self
+            .processes
+            .place(line.origin().key, &line.origin().process);
         let own_mark = verdict.mark.filter(|_| !verdict.witness);
-        if own_mark >= Some(Mark::Start) || !self.processes.at(place).run.is_current(line.origin) {
+        if own_mark >= Some(Mark::Start) || !self.processes.at(place).run.is_current(line.origin())
+        {
             self.notice_boot(line, time, rules);
         }
         self.note_writer(line, place, rules);
@@ -177,7 +180,7 @@ impl Evidence {
         }
 
         let mut subject = None;
-        if verdict.witness && line.origin.process.speaks_for_node() {
+        if verdict.witness && line.origin().process.speaks_for_node() {
             subject = recognize::subject_of(line, &rules.catalogue);
         }
         // An exit, and what a witness says of a process, count toward that one's failure.
@@ -198,9 +201,10 @@ impl Evidence {
             seen.since = seen.since.min(time);
             seen.until = seen.until.max(time);
         }
-        if self.processes.at(place).last_heard.is_none() && line.origin.process.speaks_for_node() {
-            self.note_sign(&line.origin.file, rules);
-            self.note_sign(&line.component.name, rules);
+        if self.processes.at(place).last_heard.is_none() && line.origin().process.speaks_for_node()
+        {
+            self.note_sign(&line.origin().file, rules);
+            self.note_sign(&line.component().name, rules);
         }
         let time = line.record.time.unwrap_or(Time::MIN);
         self.processes.note_heard(place, time);
@@ -225,7 +229,7 @@ impl Evidence {
             // Only a cause or a mark ties it to other lines.
             return line.record.verdict.cause.is_some() || line.record.verdict.mark.is_some();
         };
-        if row.count == 1 && line.origin.process.speaks_for_node() {
+        if row.count == 1 && line.origin().process.speaks_for_node() {
             let text = row.sample.text.clone();
             self.note_sign(&text, rules);
         }
@@ -257,8 +261,8 @@ impl Evidence {
     fn follow_run(&mut self, line: Line<'_>, mark: Option<Mark>, place: usize, rules: &Rules) {
         let time = line.record.time.unwrap_or_default();
         let process = self.processes.at(place);
-        if !process.run.is_current(line.origin) {
-            if process.run.is_past(line.origin) {
+        if !process.run.is_current(line.origin()) {
+            if process.run.is_past(line.origin()) {
                 return;
             }
             let run_event = process.switch_run(line, time, rules);

@@ -61,11 +61,11 @@ impl Patterns {
         let (record, cause) = (line.record, line.cause(&rules.catalogue));
         let key = row_key(
             record.pattern,
-            line.component.key,
+            line.component().key,
             record.severity,
             cause.map(|cause| cause.key),
         );
-        let row = match self.rows.entry(key) {
+        let row: &mut Row = match self.rows.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(free) if self.call_sites.admits(line, key, rules.history) => {
                 free.insert(Row::new(line, cause, activity))
@@ -82,7 +82,7 @@ impl Patterns {
             self.call_sites.note_repeat(line);
         }
         row.count_in_process += 1;
-        row.last_writer = line.origin.key;
+        row.last_writer = line.origin().key;
         row.last_line = record.line;
         row.activity_at_last = activity;
         if let Some(time) = record.time {

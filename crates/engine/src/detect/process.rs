@@ -160,7 +160,7 @@ impl Process {
         time: Time,
         rules: &Rules,
     ) -> Option<RunEvent> {
-        let run_event = self.run.switch_to(line.origin, time);
+        let run_event = self.run.switch_to(line.origin(), time);
         self.follow_start(run_event?, line, time, rules);
         run_event
     }
@@ -200,7 +200,7 @@ impl Process {
                 );
                 self.failure
                     .iter_mut()
-                    .for_each(|failure| failure.awaits_restart &= !line.origin.can_move);
+                    .for_each(|failure| failure.awaits_restart &= !line.origin().can_move);
                 self.presume_earlier_runs(line, rules);
             }
         }
@@ -424,10 +424,10 @@ impl Process {
             return;
         };
         let restarts = exit
-            .origin
+            .origin()
             .restarts
             .filter(|&restarts| restarts >= rules.limits.crash_loop_exits.get());
-        let is_short = exit.origin.is_numbered && !self.run.has_lasted();
+        let is_short = exit.origin().is_numbered && !self.run.has_lasted();
         if let Some(restarts) = restarts.filter(|_| is_short && self.run.is_first()) {
             failure.earlier = back_off(restarts);
         }

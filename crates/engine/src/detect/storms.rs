@@ -128,7 +128,7 @@ impl Storms {
             None => (Hash::default(), line.record.pattern),
         };
         let coarse = line
-            .origin
+            .origin()
             .key
             .mix(cause.0)
             .mix(line.weight().min(Weight::Warning) as u64);

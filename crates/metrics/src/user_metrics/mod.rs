@@ -39,7 +39,11 @@ impl UserMetrics {
     pub fn count(&mut self, batch: &Batch) {
         if !self.each.is_empty() {
             batch.each().for_each(|line| {
-                self.count_entry(&line.component.name, line.record.severity, line.body().text)
+                self.count_entry(
+                    &line.component().name,
+                    line.record.severity,
+                    line.body().text,
+                )
             });
         }
     }

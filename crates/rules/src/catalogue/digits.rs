@@ -5,18 +5,25 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use super::phrases::PhraseId;
+use super::vector::{Vector, WIDTH};
 
 const MAX_PROBES: usize = 64;
 const PROBE_BYTES: usize = 8;
 
-/// Replaces `out` with the text, every digit made a zero.
+/// The text with every digit made a zero. The buffer never shrinks, so it need not be filled first.
 #[inline]
-pub fn zero_digits(text: &[u8], out: &mut Vec<u8>) {
-    // Turned until `9` is the highest byte, the digits are all that `min` changes: three vector steps.
-    const TURN: u8 = u8::MAX - b'9';
-    let zeroed = |byte: u8| byte.wrapping_add(TURN).min(b'0' + TURN).wrapping_sub(TURN);
-    out.clear();
-    out.extend(text.iter().copied().map(zeroed));
+pub fn zero_digits<'a>(text: &[u8], buffer: &'a mut Vec<u8>) -> &'a mut [u8] {
+    if buffer.len() < text.len() + WIDTH {
+        buffer.resize(text.len() + WIDTH, 0);
+    }
+    let (whole, _) = text.as_chunks();
+    let (out, _) = buffer.as_chunks_mut();
+    for (out, bytes) in out.iter_mut().zip(whole) {
+        *out = Vector::of(bytes).with_digits_zeroed().bytes();
+    }
+    let rest = Vector::at(text, whole.len() * WIDTH);
+    out[whole.len()] = rest.with_digits_zeroed().bytes();
+    &mut buffer[..text.len()]
 }
 
 /// Eight bytes of an entry as it was logged, where other digits could make or break a phrase.
@@ -104,6 +111,7 @@ impl DigitQuestions {
         }
         if self.asked.is_empty() {
             zero_digits(wording, &mut self.zeroed);
+            self.zeroed.truncate(wording.len());
             self.places.clear();
         }
         self.asked.push(id);
@@ -111,13 +119,11 @@ impl DigitQuestions {
     }
 
     fn add_probes(&mut self, phrase: &[u8], wording: &[u8], logged: &[u8]) -> Option<()> {
-        let (mut zeroed, wanted) = (
-            Vec::new(),
-            phrase.iter().copied().filter(u8::is_ascii_digit),
-        );
-        zero_digits(phrase, &mut zeroed);
+        let wanted = phrase.iter().copied().filter(u8::is_ascii_digit);
+        let mut buffer = Vec::new();
+        let zeroed_phrase = Finder::new(&*zero_digits(phrase, &mut buffer));
         let earlier_probes = self.probes.len();
-        for at in occurrences(&Finder::new(&zeroed), &self.zeroed) {
+        for at in occurrences(&zeroed_phrase, &self.zeroed) {
             if self.places.is_empty() {
                 self.places
                     .extend(places_of_digits(wording).zip(places_of_digits(logged)));

@@ -55,14 +55,17 @@ impl Catalogue {
 
         let general = Vec::from_iter(&cause.checks);
         let Some((hint, fitted)) = self.best_fitting(hints, context) else {
-            return self.vocabulary.safe_steps(&general, Some(&cause.id), context);
+            return self
+                .vocabulary
+                .safe_steps(&general, Some(&cause.id), context);
         };
         let hinted = Vec::from_iter(&hint.checks);
         let mut lists = [(&general[..], context), (&hinted[..], fitted)];
         if says_no_reason || hint.is_exact() {
             lists.reverse();
         }
-        self.vocabulary.safe_steps_of_all(&lists, Some(&cause.id), context)
+        self.vocabulary
+            .safe_steps_of_all(&lists, Some(&cause.id), context)
     }
 
     /// The decisive line's hint, unless only the line with its detail has an exact one.

@@ -113,6 +113,8 @@ impl Ids {
         let start = match &text[..=start] {
             // The names of cgroups run `pod` and the UID together. Its `d` is a hex digit.
             [.., b'p', b'o', b'd'] if end - start > MIN_HEX_BYTES => start + 1,
+            // Go prints pointers so.
+            [.., b'0', b'x', _] => start,
             // After a backslash, a letter is an escape.
             [.., before, _] if before.is_ascii_alphanumeric() || *before == b'\\' => return None,
             _ => start,
@@ -230,6 +232,7 @@ mod tests {
                 "pod3f2a9c1e_0b7d_4e55_9a10_6c1d2e3f4a5b.slice",
                 format!("pod{}.slice", zeros(36)),
             ),
+            ("body=0xc002c7e5a0}", format!("body=0x{}}}", zeros(10))),
             ("peer 5a1b2c3d4e5f6071", format!("peer {}", zeros(16))),
         ] {
             for padding in (0..130).map(|length| " ".repeat(length)) {

@@ -32,6 +32,14 @@ impl Vector {
     }
 
     #[inline(always)]
+    pub fn with_digits_zeroed(self) -> Self {
+        // Turned until `9` is the highest byte, the digits are all that `min` changes.
+        const TURN: u8 = u8::MAX - b'9';
+        let turned = self.0 + u8x16::splat(TURN);
+        Self(turned.min(u8x16::splat(b'0' + TURN)) - u8x16::splat(TURN))
+    }
+
+    #[inline(always)]
     pub fn equal(self, byte: u8) -> u32 {
         self.0.simd_eq(byte).to_bitmask()
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use klogwatch_parsers::{Body, Decoder, Event, Format, append_without_middle};
 
 use super::mask::Masker;
-use super::rbac::Denial;
+use super::rbac::{Denial, Denials};
 use super::verdict::Recognized;
 use super::wording::readable;
 use super::{REDACTED, Verdict, quoted_source, quoted_text, redact};
@@ -157,18 +157,12 @@ impl Batch {
     #[inline]
     pub(super) fn complete(&mut self, mut recognize: impl FnMut(Line<'_>) -> Recognized) {
         let mut longest = 0;
-        for record in &mut self.records {
-            let origin = &*self.origins[record.origin];
-            Recognized {
-                pattern: record.pattern,
-                verdict: record.verdict,
-                culprit: record.culprit,
-            } = recognize(Line {
-                record,
-                origin,
-                component: &origin.component,
-                text: &self.text,
-            });
+        for index in 0..self.records.len() {
+            let recognized = recognize(self.line(&self.records[index]));
+            let record = &mut self.records[index];
+            record.pattern = recognized.pattern;
+            record.verdict = recognized.verdict;
+            record.culprit = recognized.culprit;
             longest = longest.max(record.text.len());
         }
         if longest > MAX_QUOTED_BYTES && !self.keeps_whole_text {
@@ -215,51 +209,58 @@ impl Batch {
 
     #[inline(always)]
     fn line<'a>(&'a self, record: &'a Record) -> Line<'a> {
-        let origin = &*self.origins[record.origin];
         Line {
             record,
-            origin,
-            component: &origin.component,
-            text: &self.text,
+            batch: self,
         }
     }
 }
 
 /// A record with its text, which is only worked on when the engine wants to keep some.
+///
+/// It is no more than two pointers, so that calls pass it in registers.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub record: &'a Record,
-    pub origin: &'a Origin,
-    pub component: &'a Component,
-    text: &'a [u8],
+    batch: &'a Batch,
 }
 
 impl<'a> Line<'a> {
+    #[inline]
+    pub fn origin(&self) -> &'a Origin {
+        &self.batch.origins[self.record.origin]
+    }
+
+    #[inline]
+    pub fn component(&self) -> &'a Component {
+        &self.origin().component
+    }
+
     /// Not redacted.
     #[inline]
     pub fn body(&self) -> Body<'a> {
         Body {
             format: self.record.format,
-            text: &self.text[self.record.text.clone()],
+            text: &self.batch.text[self.record.text.clone()],
         }
     }
 
     /// The source file's name. Empty if the entry gives none.
     #[inline]
     pub fn file(&self) -> &'a [u8] {
-        &self.text[self.record.file.clone()]
+        &self.batch.text[self.record.file.clone()]
     }
 
     /// The same with its folder, where that was logged.
     #[inline]
     pub fn source_path(&self) -> &'a [u8] {
-        &self.text[self.record.folder().start..self.record.file.end]
+        &self.batch.text[self.record.folder().start..self.record.file.end]
     }
 
     /// From the start of `file` to the end of the text, with whatever lies between them.
     #[inline]
     pub fn source_and_text(&self) -> &'a [u8] {
-        &self.text[self.record.file.start.min(self.record.text.start)..self.record.text.end]
+        &self.batch.text[self.record.file.start.min(self.record.text.start)..self.record.text.end]
     }
 
     /// It moves between releases, so no result depends on it.
@@ -304,29 +305,31 @@ impl<'a> Line<'a> {
     /// In its file, where that is known.
     #[inline]
     pub fn number(&self) -> Option<u64> {
-        self.origin.is_numbered.then_some(self.record.line)
+        self.origin().is_numbered.then_some(self.record.line)
     }
 
     pub fn quote(&self, max_bytes: usize) -> Quote {
         Quote {
             time: self.record.time,
-            writer: Arc::clone(&self.origin.process),
-            file: Arc::clone(&self.origin.file),
+            writer: Arc::clone(&self.origin().process),
+            file: Arc::clone(&self.origin().file),
             line: self.number(),
             source: quoted_source(self.source_path(), self.source_line()),
             text: quoted_text(self.body().text, max_bytes),
         }
     }
 
-    /// Its RBAC refusal, if a grant would be right for it.
-    pub fn denial(&self) -> Option<Denial> {
+    /// Its RBAC refusal, if a grant would be right for it. One of the `known` ones is shared.
+    pub fn denial(&self, known: &Denials) -> Option<Arc<Denial>> {
         let mut text = Vec::new();
         readable(self.body(), &mut text);
-        // Redacting costs far more than reading, and many refusals deserve no grant.
-        let may_deserve = str::from_utf8(&text)
-            .ok()
-            .is_none_or(|text| Denial::to_grant(text).is_some());
-        may_deserve.then(|| Denial::to_grant(&redact(&text)))?
+        // Redacting costs far more than reading, and most refusals are known or deserve no grant.
+        if let Ok(text) = str::from_utf8(&text)
+            && let Some(known) = known.find(&Denial::to_grant(text)?)
+        {
+            return Some(Arc::clone(known));
+        }
+        Denial::to_grant(&redact(&text)).map(Arc::new)
     }
 
     /// The entry with its escapes undone, redacted.

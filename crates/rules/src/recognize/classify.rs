@@ -110,7 +110,7 @@ impl Classifier {
             let is_needed = cause.is_none() || rule.cause.is_none();
             if is_needed
                 && applies_to(rule, line, pattern)
-                && self.is_for(line.component, place, rule)
+                && self.is_for(line.component(), place, rule)
                 && self.matches(catalogue, rule, body)
             {
                 cause = cause.or(rule.cause);
@@ -126,7 +126,7 @@ impl Classifier {
         let is_silenced = catalogue.silenced_patterns.contains(&pattern)
             || known.is_some_and(|known| known.silenced && &*known.id != BENIGN);
         // Consequence decides: only words that are known to be harmless make a stall none.
-        let is_stall = mark == Some(Mark::Stalled) && line.component.is_control_plane();
+        let is_stall = mark == Some(Mark::Stalled) && line.component().is_control_plane();
         let weight = match cause {
             None | Some((_, Weight::Evidence | Weight::Info | Weight::Warning)) if is_stall => {
                 Weight::Critical
@@ -145,7 +145,7 @@ impl Classifier {
             witness,
         };
         if is_silenced {
-            verdict.silenced(line.component)
+            verdict.silenced(line.component())
         } else {
             verdict
         }
@@ -225,7 +225,7 @@ impl Classifier {
 fn applies_to(rule: &Rule, line: Line<'_>, pattern: Hash) -> bool {
     let is_source = |file: &String| line.file() == file.as_bytes();
     (rule.logged_at.is_empty() || rule.logged_at.contains(&line.record.severity))
-        && (!rule.control_plane || line.component.is_control_plane())
+        && (!rule.control_plane || line.component().is_control_plane())
         && (rule.patterns.is_empty() || rule.patterns.contains(&pattern))
         && (rule.sources.is_empty() || rule.sources.iter().any(is_source))
 }

@@ -84,7 +84,7 @@ const BEFORE_PEER: [&str; 8] = [
 pub fn may_tell(line: Line<'_>, catalogue: &Catalogue) -> bool {
     match line.record.verdict.mark {
         Some(Mark::Members) => true,
-        Some(Mark::Start) => line.component.is_control_plane() && !line.record.verdict.witness,
+        Some(Mark::Start) => line.component().is_control_plane() && !line.record.verdict.witness,
         Some(Mark::Stalled) => line.cause(catalogue).is_some_and(|it| &*it.id == NO_QUORUM),
         _ => false,
     }

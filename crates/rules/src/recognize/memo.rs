@@ -36,6 +36,23 @@ impl Shape {
     }
 }
 
+/// The shapes that came lately. Each has one slot, where it pushes out another.
+#[derive(Debug)]
+pub struct RecentShapes(Box<[u32; SEEN_SLOTS]>);
+
+impl RecentShapes {
+    pub fn new() -> Self {
+        Self(Box::new([0; SEEN_SLOTS]))
+    }
+
+    /// Whether this was asked of the shape before. One that comes only once is not worth a memo.
+    #[inline]
+    pub fn repeats(&mut self, shape: Shape) -> bool {
+        let mark = (shape.0 >> 32) as u32;
+        std::mem::replace(&mut self.0[shape.0 as usize % SEEN_SLOTS], mark) == mark
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Memo {
     pub recognized: Recognized,
@@ -51,8 +68,6 @@ pub struct Memos {
     /// The further memos of a shape are under the keys that follow its own.
     entries: HashMap<u64, Memo>,
     patterns: HashMap<Shape, Hash>,
-    /// Shapes that came lately. Each has one slot, where it pushes out another.
-    seen: Vec<u32>,
 }
 
 impl Memos {
@@ -64,7 +79,6 @@ impl Memos {
             zeroed,
             entries,
             patterns,
-            seen: vec![0; SEEN_SLOTS],
         }
     }
 
@@ -84,12 +98,13 @@ impl Memos {
 
     #[inline(always)]
     fn shape_of_zeroed(&self, line: Line<'_>) -> Shape {
+        let zeroed = &self.zeroed[..line.body().text.len()];
         let mut hasher = self.hasher.build_hasher();
-        hasher.write(&self.zeroed);
+        hasher.write(zeroed);
         hasher.write(line.file());
-        hasher.write_u64(line.component.key.0);
+        hasher.write_u64(line.component().key.0);
         let kind = (line.record.severity as u64) << 8 | line.body().format as u64;
-        hasher.write_u64((self.zeroed.len() as u64) << 16 | kind);
+        hasher.write_u64((zeroed.len() as u64) << 16 | kind);
         Shape(hasher.finish())
     }
 
@@ -103,12 +118,10 @@ impl Memos {
         {
             hasher.write(message_parts.message.raw());
         } else {
-            zero_digits(message_parts.message.raw(), &mut self.zeroed);
-            hasher.write(&self.zeroed);
+            hasher.write(zero_digits(message_parts.message.raw(), &mut self.zeroed));
         }
         if let Some(err) = message_parts.err {
-            zero_digits(err.raw(), &mut self.zeroed);
-            hasher.write(&self.zeroed);
+            hasher.write(zero_digits(err.raw(), &mut self.zeroed));
         }
         hasher.write(file);
         let layout = |text: Text<'_>| {
@@ -116,13 +129,6 @@ impl Memos {
         };
         hasher.write_u64(layout(message_parts.message) << 32 | message_parts.err.map_or(0, layout));
         Shape(hasher.finish())
-    }
-
-    /// Whether this was asked of the shape before. One that comes only once is not worth a memo.
-    #[inline]
-    pub fn repeats(&mut self, shape: Shape) -> bool {
-        let mark = (shape.0 >> 32) as u32;
-        std::mem::replace(&mut self.seen[shape.0 as usize % SEEN_SLOTS], mark) == mark
     }
 
     #[inline]
@@ -138,7 +144,7 @@ impl Memos {
     }
 
     /// The memo that fits this shape and the digits of this text, in which `ids` count as zeros.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, shape: Shape, text: &[u8], ids: &[Range<usize>]) -> Option<&Memo> {
         for nth in 0..MAX_MEMOS_OF_SHAPE {
             let memo = self.entries.get(&shape.key(nth))?;

@@ -8,7 +8,7 @@ use memchr::memchr_iter;
 
 use super::classify::Classifier;
 use super::mask::Masker;
-use super::memo::{Memo, Memos, Shape};
+use super::memo::{Memo, Memos, RecentShapes, Shape};
 use super::openings::Openings;
 use super::verdict::Recognized;
 use super::wording::wording;
@@ -23,6 +23,9 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     memos: Memos,
+    recent: RecentShapes,
+    /// Those with ids are kept apart, or a stream of fresh ids would push out all others.
+    recent_with_ids: RecentShapes,
     openings: Openings,
     ids: Ids,
     /// An entry with zeros for its ids.
@@ -39,6 +42,8 @@ impl Recognizer {
             masker,
             classifier,
             memos: Memos::new(),
+            recent: RecentShapes::new(),
+            recent_with_ids: RecentShapes::new(),
             openings: Openings::new(),
             ids: Ids::default(),
             blanked,
@@ -99,7 +104,7 @@ impl Recognizer {
         }
         let without_ids = self.memos.shape_without(&self.ids, line);
         // Finding ids costs more than the rest, so a line that repeats with its ids is remembered with them.
-        let repeats = self.memos.repeats(shape);
+        let repeats = self.recent_with_ids.repeats(shape);
         if let Some(memo) = self.memos.entry(without_ids, body.text, &self.ids.places) {
             let recognized = recalled(memo, line, &mut self.wording);
             if repeats {
@@ -124,7 +129,7 @@ impl Recognizer {
 
     /// `body` is the line's as rules see it.
     fn recognize_anew(&mut self, line: Line<'_>, body: Body<'_>, shape: Shape) -> Recognized {
-        let is_worth_keeping = self.memos.repeats(shape) && !has_numeric_escape(body.text);
+        let is_worth_keeping = self.recent.repeats(shape) && !has_numeric_escape(body.text);
         let pattern = self
             .masker
             .pattern(line.file(), line.body().message_parts());
@@ -144,7 +149,7 @@ impl Recognizer {
             questions.opaque = true;
             wording(line.body(), &mut self.wording);
             if self.catalogue.silences_culprit(cause, &self.wording) {
-                verdict = verdict.silenced(line.component);
+                verdict = verdict.silenced(line.component());
             }
         }
         let capture = key_capture(&self.catalogue, verdict);
@@ -177,7 +182,7 @@ impl Recognizer {
         let shape = self.memos.shape_of_message(line.file(), message_parts);
         self.memos.pattern(shape).unwrap_or_else(|| {
             let pattern = self.masker.pattern(line.file(), message_parts);
-            if self.memos.repeats(shape) && !has_numeric_escape(line.body().text) {
+            if self.recent.repeats(shape) && !has_numeric_escape(line.body().text) {
                 self.memos.keep_pattern(shape, pattern);
             }
             pattern

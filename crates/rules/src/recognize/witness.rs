@@ -21,6 +21,6 @@ pub fn subject_of(line: Line<'_>, catalogue: &Catalogue) -> Option<ProcessId> {
         return None;
     }
     let component = catalogue.component(name);
-    let node = line.origin.process.node.as_deref();
+    let node = line.origin().process.node.as_deref();
     (component.tier != Tier::Other).then(|| ProcessId::new(&component, node, None))
 }

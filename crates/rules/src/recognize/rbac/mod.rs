@@ -23,6 +23,11 @@ pub struct Denials {
 }
 
 impl Denials {
+    pub fn find(&self, denial: &Denial) -> Option<&Arc<Denial>> {
+        let mut known = self.refused.iter().map(|(known, _)| known);
+        known.find(|known| ***known == *denial)
+    }
+
     pub fn add(&mut self, denial: &Arc<Denial>, time: Time) {
         // A storm brings the same few again and again, and their names differ only at the end.
         let same = self
