@@ -3,7 +3,7 @@
 //! memchr picks its instructions at run time. Most of these end within a few dozen bytes, and over
 //! such a distance the call costs more than the search.
 
-use wide::{i8x64, u8x16, u8x32};
+use wide::{i8x64, u8x16, u8x32, u8x64};
 
 use crate::tidy::ESCAPE;
 
@@ -42,23 +42,16 @@ pub(crate) fn any_double(
     from: usize,
     accepts: impl Fn(usize) -> bool,
 ) -> bool {
-    const BLOCK: usize = 32;
+    const BLOCK: usize = 64;
     let accepts = |at| at >= from && accepts(at);
-    let Some(last) = text.len().checked_sub(BLOCK + 1) else {
-        return text
-            .array_windows()
-            .enumerate()
-            .any(|(at, pair)| *pair == [byte; 2] && accepts(at));
-    };
-    let is_byte = |block: Option<&[u8; BLOCK]>| {
-        block.map_or(0, |&block| {
-            u8x32::from_array(block).simd_eq(byte).to_bitmask()
-        })
+    let Some(last) = text.len().checked_sub(BLOCK) else {
+        return memchr::memchr_iter(byte, text)
+            .any(|at| text.get(at + 1) == Some(&byte) && accepts(at));
     };
     let mut start = from.min(last);
-    loop {
-        let block = &text[start..=start + BLOCK];
-        let mut doubles = is_byte(block.first_chunk()) & is_byte(block.last_chunk());
+    while let Some(&block) = text[start..].first_chunk() {
+        let found = u8x64::from_array(block).simd_eq(byte).to_bitmask();
+        let mut doubles = found & found >> 1;
         while doubles != 0 {
             if accepts(start + doubles.trailing_zeros() as usize) {
                 return true;
@@ -66,10 +59,12 @@ pub(crate) fn any_double(
             doubles &= doubles - 1;
         }
         if start == last {
-            return false;
+            break;
         }
-        start = last.min(start + BLOCK);
+        // Blocks overlap, so that none parts a double.
+        start = last.min(start + BLOCK - 1);
     }
+    false
 }
 
 /// The places of the bytes up to `ESCAPE` and beyond ASCII. As signed numbers they are all less than the
@@ -143,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_double_is_found_at_every_place_but_not_before_the_start() {
-        for (length, at) in (2..110).flat_map(|length| (0..length - 1).map(move |at| (length, at)))
+        for (length, at) in (2..200).flat_map(|length| (0..length - 1).map(move |at| (length, at)))
         {
             let mut text = vec![b' '; length];
             text[at] = b'r';

@@ -93,7 +93,6 @@ impl Engine {
     }
 
     /// Counts a line. It can start or feed a storm, but only `advance` lets time pass.
-    #[inline]
     pub fn record(&mut self, line: Line<'_>) {
         if self.evidence.totals.skew == Span::ZERO {
             return self.evidence.record(line, &self.rules);
@@ -104,7 +103,6 @@ impl Engine {
     }
 
     /// As `record` for each of these lines, after `advance` to its time if `time_passes`.
-    #[inline]
     pub fn record_all(&mut self, batch: &Batch, mut places: Range<usize>, time_passes: bool) {
         while let Some(line) = places.next().and_then(|place| batch.get(place)) {
             if let (Some(time), true) = (line.record.time, time_passes) {

@@ -1,11 +1,10 @@
 //! Tracks what a verdict owes to an entry's digits, so that it can be reused for other digits.
 
-use std::ops::Range;
-
 use memchr::memmem::Finder;
 
+use super::ids::Id;
 use super::phrases::PhraseId;
-use super::vector::{Vector, WIDTH};
+use super::vector::Vector;
 
 const MAX_PROBES: usize = 64;
 const PROBE_BYTES: usize = 8;
@@ -13,17 +12,20 @@ const PROBE_BYTES: usize = 8;
 /// The text with every digit made a zero. The buffer never shrinks, so it need not be filled first.
 #[inline]
 pub fn zero_digits<'a>(text: &[u8], buffer: &'a mut Vec<u8>) -> &'a mut [u8] {
-    if buffer.len() < text.len() + WIDTH {
-        buffer.resize(text.len() + WIDTH, 0);
+    if buffer.len() < text.len() {
+        buffer.resize(text.len(), 0);
     }
-    let (whole, _) = text.as_chunks();
-    let (out, _) = buffer.as_chunks_mut();
-    for (out, bytes) in out.iter_mut().zip(whole) {
-        *out = Vector::of(bytes).with_digits_zeroed().bytes();
+    let out = &mut buffer[..text.len()];
+    let zeroed = |bytes: &[u8; _]| Vector::of(bytes).with_digits_zeroed().bytes();
+    for (out, bytes) in out.as_chunks_mut().0.iter_mut().zip(text.as_chunks().0) {
+        *out = zeroed(bytes);
     }
-    let rest = Vector::at(text, whole.len() * WIDTH);
-    out[whole.len()] = rest.with_digits_zeroed().bytes();
-    &mut buffer[..text.len()]
+    // The last vector may overlap the one before.
+    match out.last_chunk_mut().zip(text.last_chunk()) {
+        Some((out, bytes)) => *out = zeroed(bytes),
+        None => out.copy_from_slice(&zeroed(&Vector::at(text, 0).bytes())[..text.len()]),
+    }
+    out
 }
 
 /// Eight bytes of an entry as it was logged, where other digits could make or break a phrase.
@@ -40,13 +42,13 @@ pub struct Probe {
 impl Probe {
     /// `ids` count as zeros.
     #[inline]
-    pub fn holds_in(self, logged: &[u8], ids: &[Range<usize>]) -> bool {
+    pub fn holds_in(self, logged: &[u8], ids: &[Id]) -> bool {
         let offset = usize::from(self.offset);
         let Some(mut here) = logged.get(offset..).and_then(<[u8]>::first_chunk).copied() else {
             return false;
         };
-        for id in ids {
-            for at in id.start.max(offset)..id.end.min(offset + PROBE_BYTES) {
+        for Id { place, .. } in ids {
+            for at in place.start.max(offset)..place.end.min(offset + PROBE_BYTES) {
                 here[at - offset] = b'0';
             }
         }

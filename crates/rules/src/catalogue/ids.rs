@@ -14,11 +14,77 @@ const POD_SUFFIX_BYTES: usize = 5;
 const SUFFIX_BYTES: Range<usize> = POD_SUFFIX_BYTES..11;
 /// Of the bits that are tested at once, the first only shows what comes before, and seven look ahead.
 const STEP: usize = 56;
+const UUID_TAIL_BYTES: usize = "-0000-0000-0000-000000000000".len();
+/// The places of the dashes in that tail.
+const UUID_SEPARATORS: u32 = 1 | 1 << 5 | 1 << 10 | 1 << 15;
 
-/// The ids of one text. Its buffers are reused for the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IdKind {
+    Hex,
+    Uuid,
+    Suffix,
+    /// One that follows another id needs no digit. A fifth of those behind a Deployment's hash have none.
+    LastSuffix,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Id {
+    pub kind: IdKind,
+    pub place: Range<usize>,
+}
+
+impl Id {
+    /// Whether another text has the bytes for such an id in this place. What is around it is not looked at.
+    #[inline]
+    pub fn fits(&self, text: &[u8]) -> bool {
+        let Range { start, end } = self.place;
+        let (mut digits, mut letters) = (0, 0);
+        let mut is_hex = |start: usize, end: usize, separators: u32| {
+            let bytes = Vector::at(text, start);
+            let inside = ((1 << WIDTH.min(end - start)) - 1) & !separators;
+            let (digit, letter) = (bytes.within(b'0', b'9'), bytes.within(b'a', b'f'));
+            digits |= digit & inside;
+            letters |= letter & inside;
+            (digit | letter) & inside == inside
+        };
+        let mut is_hex_until = |end| (start..end).step_by(WIDTH).all(|at| is_hex(at, end, 0));
+        let has_right_bytes = match self.kind {
+            IdKind::Hex => is_hex_until(end),
+            IdKind::Uuid => {
+                let tail = end - UUID_TAIL_BYTES;
+                is_hex_until(tail)
+                    && has_uuid_separators(text, tail)
+                    && is_hex(tail, end, UUID_SEPARATORS)
+                    && is_hex(tail + WIDTH, end, 0)
+            }
+            IdKind::Suffix | IdKind::LastSuffix => return self.fits_suffix(text),
+        };
+        has_right_bytes && digits != 0 && letters != 0
+    }
+
+    #[inline]
+    fn fits_suffix(&self, text: &[u8]) -> bool {
+        let bytes = Vector::at(text, self.place.start);
+        let inside = (1 << self.place.len()) - 1;
+        let digits = bytes.within(b'0', b'9') & inside;
+        let consonants = bytes.within(b'a', b'z') & !vowels(bytes) & inside;
+        let is_hex = self.place.len() >= MIN_HEX_BYTES && bytes.within(b'g', b'z') & inside == 0;
+        let is_mixed = digits != 0 && consonants != 0 && !is_hex;
+        digits | consonants == inside && (is_mixed || self.kind == IdKind::LastSuffix)
+    }
+}
+
+/// Makes the ids zeros, in their text or in a copy of it.
+#[inline]
+pub fn blank(ids: &[Id], text: &mut [u8]) {
+    for id in ids {
+        text[id.place.clone()].fill(b'0');
+    }
+}
+
+/// Its buffers are reused from one text to the next.
 #[derive(Debug, Default)]
-pub struct Ids {
-    pub places: Vec<Range<usize>>,
+pub struct IdFinder {
     digits: Bitmap,
     /// The digits and the lower-case letters.
     token: Bitmap,
@@ -26,14 +92,14 @@ pub struct Ids {
     dashes: Bitmap,
 }
 
-impl Ids {
-    pub fn find(&mut self, text: &[u8]) {
-        self.places.clear();
+impl IdFinder {
+    /// Replaces `found` with the text's ids.
+    pub fn find(&mut self, text: &[u8], found: &mut Vec<Id>) {
+        found.clear();
         self.classify_bytes(text);
-        let mut window = 0;
+        let (mut window, mut done) = (0, 0);
         while window < text.len() {
-            let mut starts = self.possible_starts(window);
-            let mut next = window + STEP;
+            let mut starts = self.possible_starts(window, done);
             while starts != 0 {
                 let start = window + starts.trailing_zeros() as usize;
                 starts &= starts - 1;
@@ -43,27 +109,14 @@ impl Ids {
                 else {
                     continue;
                 };
-                let mut end = id.end;
-                self.places.push(id);
-                // A fifth of the suffixes behind a Deployment's hash have no digit.
-                let last = self.drawn(text, end + 1);
-                if let Some(last) = last.filter(|last| last.len() == POD_SUFFIX_BYTES) {
-                    end = last.end;
-                    self.places.push(last);
-                }
-                next = next.max(end);
-                starts &= u64::MAX.unbounded_shl((end - window) as u32);
+                let last = self.last_suffix(text, id.place.end + 1);
+                done = last.as_ref().unwrap_or(&id).place.end;
+                found.push(id);
+                found.extend(last);
+                starts &= u64::MAX.unbounded_shl((done - window) as u32);
             }
             // A window starts at a whole byte of the bitmaps.
-            window = next / 8 * 8;
-        }
-    }
-
-    /// Makes them zeros, in the text or in a copy of it.
-    #[inline]
-    pub fn blank(&self, text: &mut [u8]) {
-        for place in &self.places {
-            text[place.clone()].fill(b'0');
+            window = done.max(window + STEP) / 8 * 8;
         }
     }
 
@@ -88,24 +141,20 @@ impl Ids {
     }
 
     /// A bit for each of the `STEP` places after `window` where an id might start, and for the very first.
+    /// None starts before `done`.
     #[inline(always)]
-    fn possible_starts(&self, window: usize) -> u64 {
+    fn possible_starts(&self, window: usize, done: usize) -> u64 {
         let (digits, token) = (self.digits.bits_from(window), self.token.bits_from(window));
         let (hex, dashes) = (self.hex.bits_from(window), self.dashes.bits_from(window));
         let is_hex = eight_in_a_row(hex) & !(hex << 1);
         let is_long = token & token >> 1 & token >> 2 & token >> 3 & token >> 4;
         let is_suffix = dashes << 1 & is_long & !eight_in_a_row(!digits);
-        let done = self
-            .places
-            .last()
-            .map_or(0, |id| id.end)
-            .saturating_sub(window);
-        let is_new = u64::MAX << done & !u64::from(window > 0);
+        let is_new = u64::MAX << done.saturating_sub(window) & !u64::from(window > 0);
         (is_hex | is_suffix) & ((2 << STEP) - 1) & is_new
     }
 
     #[inline(always)]
-    fn hex_id(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
+    fn hex_id(&self, text: &[u8], start: usize) -> Option<Id> {
         let end = self.hex.end_of_run(start);
         if end - start < MIN_HEX_BYTES || text.get(end).is_some_and(u8::is_ascii_alphanumeric) {
             return None;
@@ -119,14 +168,26 @@ impl Ids {
             [.., before, _] if before.is_ascii_alphanumeric() || *before == b'\\' => return None,
             _ => start,
         };
-        let id = start..self.end_of_uuid(text, end);
-        self.has_letter_and_digit(id.clone()).then_some(id)
+        let (kind, place) = if self.has_uuid_tail(text, end) {
+            (IdKind::Uuid, start..end + UUID_TAIL_BYTES)
+        } else {
+            (IdKind::Hex, start..end)
+        };
+        self.has_letter_and_digit(place.clone())
+            .then_some(Id { kind, place })
     }
 
     #[inline(always)]
-    fn suffix(&self, text: &[u8], start: usize) -> Option<Range<usize>> {
-        self.drawn(text, start)
-            .filter(|id| self.has_letter_and_digit(id.clone()))
+    fn suffix(&self, text: &[u8], start: usize) -> Option<Id> {
+        let (kind, place) = (IdKind::Suffix, self.drawn(text, start)?);
+        self.has_letter_and_digit(place.clone())
+            .then_some(Id { kind, place })
+    }
+
+    #[inline(always)]
+    fn last_suffix(&self, text: &[u8], start: usize) -> Option<Id> {
+        let (kind, place) = (IdKind::LastSuffix, self.drawn(text, start)?);
+        (place.len() == POD_SUFFIX_BYTES).then_some(Id { kind, place })
     }
 
     /// What follows a dash, if Kubernetes could have drawn it: it uses no vowels.
@@ -135,24 +196,15 @@ impl Ids {
         text.get(start.checked_sub(1)?)
             .filter(|&&byte| byte == b'-')?;
         let length = self.token.bits_from(start).trailing_ones() as usize;
-        let bytes = Vector::at(text, start);
-        let vowels = b"aeiouy"
-            .iter()
-            .fold(0, |found, &vowel| found | bytes.equal(vowel));
-        let is_drawn = SUFFIX_BYTES.contains(&length) && vowels.trailing_zeros() as usize >= length;
+        let first_vowel = vowels(Vector::at(text, start)).trailing_zeros() as usize;
+        let is_drawn = SUFFIX_BYTES.contains(&length) && first_vowel >= length;
         is_drawn.then_some(start..start + length)
     }
 
-    /// Behind the four groups that follow, if they do.
     #[inline(always)]
-    fn end_of_uuid(&self, text: &[u8], end: usize) -> usize {
-        const SEPARATORS: u32 = 1 | 1 << 5 | 1 << 10 | 1 << 15;
-        const LENGTH: usize = "-0000-0000-0000-000000000000".len();
-        let groups = Vector::at(text, end);
-        let separators = (groups.equal(b'-') | groups.equal(b'_')) & SEPARATORS;
-        let hex = self.hex.bits_from(end) as u32 & !SEPARATORS;
-        let is_uuid = (separators | hex).trailing_ones() as usize == LENGTH;
-        if is_uuid { end + LENGTH } else { end }
+    fn has_uuid_tail(&self, text: &[u8], at: usize) -> bool {
+        let hex = self.hex.bits_from(at) as u32 | UUID_SEPARATORS;
+        hex.trailing_ones() as usize == UUID_TAIL_BYTES && has_uuid_separators(text, at)
     }
 
     #[inline(always)]
@@ -167,6 +219,20 @@ impl Ids {
         }
         letters != 0 && digits != 0
     }
+}
+
+#[inline(always)]
+fn vowels(bytes: Vector) -> u32 {
+    b"aeiouy"
+        .iter()
+        .fold(0, |found, &vowel| found | bytes.equal(vowel))
+}
+
+/// The names of cgroups have underscores for the dashes.
+#[inline(always)]
+fn has_uuid_separators(text: &[u8], tail: usize) -> bool {
+    let bytes = Vector::at(text, tail);
+    (bytes.equal(b'-') | bytes.equal(b'_')) & UUID_SEPARATORS == UUID_SEPARATORS
 }
 
 /// Whether a phrase or a regex could be after one id, or the start or end of one.
@@ -192,10 +258,10 @@ pub fn may_name_an_id(phrase: &str) -> bool {
         format!("{dash}{phrase}"),
         format!("{before}{phrase}{after}"),
     ];
-    let mut ids = Ids::default();
+    let (mut finder, mut ids) = (IdFinder::default(), Vec::new());
     wholes.iter().any(|whole| {
-        ids.find(whole.as_bytes());
-        !ids.places.is_empty() || ids.drawn(whole.as_bytes(), 1) == Some(1..whole.len())
+        finder.find(whole.as_bytes(), &mut ids);
+        !ids.is_empty() || finder.drawn(whole.as_bytes(), 1) == Some(1..whole.len())
     })
 }
 
@@ -204,12 +270,37 @@ mod tests {
     use super::*;
 
     fn blanked(text: &str) -> Option<String> {
-        let (mut ids, mut out) = (Ids::default(), Vec::from(text));
+        let (mut finder, mut ids, mut out) = (IdFinder::default(), Vec::new(), Vec::from(text));
         // What a longer text has left in the buffers must not show.
-        ids.find("0a1b2c3d".repeat(40).as_bytes());
-        ids.find(&out);
-        ids.blank(&mut out);
-        (!ids.places.is_empty()).then(|| String::from_utf8(out).unwrap())
+        finder.find("0a1b2c3d".repeat(40).as_bytes(), &mut ids);
+        finder.find(&out, &mut ids);
+        assert!(ids.iter().all(|id| id.fits(&out)), "{text}");
+        blank(&ids, &mut out);
+        (!ids.is_empty()).then(|| String::from_utf8(out).unwrap())
+    }
+
+    #[test]
+    fn an_id_fits_another_text_only_if_it_would_be_found_there() {
+        let mut finder = IdFinder::default();
+        let mut ids_of = |text: &[u8]| {
+            let mut ids = Vec::new();
+            finder.find(text, &mut ids);
+            ids
+        };
+        for text in [
+            "web-0000x0000-0000x at 0x000000000f",
+            "pod0000000f_0000-0000-0000-000000000000 0000000000000000000f-bbbbb",
+            "job-bbbb0 bbbbbbb0",
+        ] {
+            let ids = ids_of(text.as_bytes());
+            let places = ids.iter().flat_map(|id| id.place.clone());
+            for (at, byte) in places.flat_map(|at| b"0abxA-_ ".map(|byte| (at, byte))) {
+                let mut other = Vec::from(text);
+                other[at] = byte;
+                let fits = ids.iter().all(|id| id.fits(&other));
+                assert_eq!(fits, ids_of(&other) == ids, "{}", other.escape_ascii());
+            }
+        }
     }
 
     #[test]

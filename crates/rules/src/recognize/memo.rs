@@ -15,7 +15,7 @@ use klogwatch_parsers::{MessageParts, Text};
 use super::Line;
 use super::verdict::Recognized;
 use crate::catalogue::digits::{Probe, zero_digits};
-use crate::catalogue::ids::Ids;
+use crate::catalogue::ids::{Id, blank};
 use klogwatch_model::Hash;
 
 /// A full table starts afresh. This many fit in 4,096 buckets.
@@ -36,24 +36,7 @@ impl Shape {
     }
 }
 
-/// The shapes that came lately. Each has one slot, where it pushes out another.
 #[derive(Debug)]
-pub struct RecentShapes(Box<[u32; SEEN_SLOTS]>);
-
-impl RecentShapes {
-    pub fn new() -> Self {
-        Self(Box::new([0; SEEN_SLOTS]))
-    }
-
-    /// Whether this was asked of the shape before. One that comes only once is not worth a memo.
-    #[inline]
-    pub fn repeats(&mut self, shape: Shape) -> bool {
-        let mark = (shape.0 >> 32) as u32;
-        std::mem::replace(&mut self.0[shape.0 as usize % SEEN_SLOTS], mark) == mark
-    }
-}
-
-#[derive(Clone, Debug)]
 pub struct Memo {
     pub recognized: Recognized,
     /// Where in the wording the culprit is, if it has digits and so differs from line to line.
@@ -68,6 +51,8 @@ pub struct Memos {
     /// The further memos of a shape are under the keys that follow its own.
     entries: HashMap<u64, Memo>,
     patterns: HashMap<Shape, Hash>,
+    /// Shapes that came lately. Each has one slot, where it pushes out another.
+    seen: Vec<u32>,
 }
 
 impl Memos {
@@ -79,28 +64,20 @@ impl Memos {
             zeroed,
             entries,
             patterns,
+            seen: vec![0; SEEN_SLOTS],
         }
     }
 
-    /// Covers everything that a rule can ask about, but for the digits of the text.
-    #[inline]
-    pub fn shape_of_entry(&mut self, line: Line<'_>) -> Shape {
-        zero_digits(line.body().text, &mut self.zeroed);
-        self.shape_of_zeroed(line)
-    }
-
-    /// The same with its ids made zeros too. It must follow `shape_of_entry` for that line.
-    #[inline]
-    pub fn shape_without(&mut self, ids: &Ids, line: Line<'_>) -> Shape {
-        ids.blank(&mut self.zeroed);
-        self.shape_of_zeroed(line)
-    }
-
+    /// Covers everything that a rule can ask about, but for the text's digits and these ids of it.
     #[inline(always)]
-    fn shape_of_zeroed(&self, line: Line<'_>) -> Shape {
-        let zeroed = &self.zeroed[..line.body().text.len()];
+    pub fn shape_of_entry(&mut self, line: Line<'_>, ids: &[Id]) -> Shape {
+        let zeroed = zero_digits(line.body().text, &mut self.zeroed);
+        blank(ids, zeroed);
         let mut hasher = self.hasher.build_hasher();
         hasher.write(zeroed);
+        for Id { kind, place } in ids {
+            hasher.write_u64((place.start as u64) << 32 | (place.end as u64) << 2 | *kind as u64);
+        }
         hasher.write(line.file());
         hasher.write_u64(line.component().key.0);
         let kind = (line.record.severity as u64) << 8 | line.body().format as u64;
@@ -131,6 +108,13 @@ impl Memos {
         Shape(hasher.finish())
     }
 
+    /// Whether this was asked of the shape before. One that comes only once is not worth a memo.
+    #[inline]
+    pub fn repeats(&mut self, shape: Shape) -> bool {
+        let mark = (shape.0 >> 32) as u32;
+        std::mem::replace(&mut self.seen[shape.0 as usize % SEEN_SLOTS], mark) == mark
+    }
+
     #[inline]
     pub fn pattern(&self, shape: Shape) -> Option<Hash> {
         self.patterns.get(&shape).copied()
@@ -145,7 +129,7 @@ impl Memos {
 
     /// The memo that fits this shape and the digits of this text, in which `ids` count as zeros.
     #[inline(always)]
-    pub fn entry(&self, shape: Shape, text: &[u8], ids: &[Range<usize>]) -> Option<&Memo> {
+    pub fn entry(&self, shape: Shape, text: &[u8], ids: &[Id]) -> Option<&Memo> {
         for nth in 0..MAX_MEMOS_OF_SHAPE {
             let memo = self.entries.get(&shape.key(nth))?;
             if memo.probes.iter().all(|probe| probe.holds_in(text, ids)) {

@@ -3,6 +3,7 @@
 mod batch;
 mod classify;
 mod examples;
+mod id_places;
 mod mask;
 pub mod membership;
 mod memo;

@@ -7,13 +7,14 @@ use klogwatch_parsers::{Body, MessageParts};
 use memchr::memchr_iter;
 
 use super::classify::Classifier;
+use super::id_places::IdPlaces;
 use super::mask::Masker;
-use super::memo::{Memo, Memos, RecentShapes, Shape};
+use super::memo::{Memo, Memos, Shape};
 use super::openings::Openings;
 use super::verdict::Recognized;
 use super::wording::wording;
 use super::{Batch, Line, Verdict};
-use crate::catalogue::ids::Ids;
+use crate::catalogue::ids::{Id, IdFinder, blank};
 use crate::catalogue::{Capture, Catalogue};
 use klogwatch_model::{Hash, Severity};
 
@@ -23,11 +24,10 @@ pub struct Recognizer {
     masker: Masker,
     classifier: Classifier,
     memos: Memos,
-    recent: RecentShapes,
-    /// Those with ids are kept apart, or a stream of fresh ids would push out all others.
-    recent_with_ids: RecentShapes,
     openings: Openings,
-    ids: Ids,
+    id_places: IdPlaces,
+    id_finder: IdFinder,
+    ids: Vec<Id>,
     /// An entry with zeros for its ids.
     blanked: Vec<u8>,
     /// The wording of an entry, ids included.
@@ -42,10 +42,10 @@ impl Recognizer {
             masker,
             classifier,
             memos: Memos::new(),
-            recent: RecentShapes::new(),
-            recent_with_ids: RecentShapes::new(),
             openings: Openings::new(),
-            ids: Ids::default(),
+            id_places: IdPlaces::new(),
+            id_finder: IdFinder::default(),
+            ids: Vec::new(),
             blanked,
             wording,
         }
@@ -71,10 +71,11 @@ impl Recognizer {
                 ..Recognized::default()
             };
         }
-        let shape = self.memos.shape_of_entry(line);
-        match self.memos.entry(shape, line.body().text, &[]) {
+        let ids = self.id_places.guess(line).unwrap_or_default();
+        let shape = self.memos.shape_of_entry(line, ids);
+        match self.memos.entry(shape, line.body().text, ids) {
             Some(memo) => recalled(memo, line, &mut self.wording),
-            None => self.recognize_unknown(line, shape),
+            None => self.recognize_unknown(line, ids.is_empty().then_some(shape)),
         }
     }
 
@@ -92,44 +93,37 @@ impl Recognizer {
         Some(pattern)
     }
 
-    /// A line whose `shape` has no memo. It may differ from a known one in its ids alone.
+    /// No memo was found, maybe since its ids are not where they were guessed. `tried` is its shape
+    /// if it was taken to have none.
     #[inline(never)]
-    fn recognize_unknown(&mut self, line: Line<'_>, shape: Shape) -> Recognized {
+    fn recognize_unknown(&mut self, line: Line<'_>, tried: Option<Shape>) -> Recognized {
         let body = line.body();
         if !self.catalogue.names_ids {
-            self.ids.find(body.text);
+            self.id_finder.find(body.text, &mut self.ids);
         }
-        if self.ids.places.is_empty() {
+        if let Some(shape) = tried.filter(|_| self.ids.is_empty()) {
             return self.recognize_anew(line, body, shape);
         }
-        let without_ids = self.memos.shape_without(&self.ids, line);
-        // Finding ids costs more than the rest, so a line that repeats with its ids is remembered with them.
-        let repeats = self.recent_with_ids.repeats(shape);
-        if let Some(memo) = self.memos.entry(without_ids, body.text, &self.ids.places) {
-            let recognized = recalled(memo, line, &mut self.wording);
-            if repeats {
-                self.memos.keep_entry(shape, memo.clone());
-            }
-            return recognized;
+        self.id_places.learn(line, &self.ids);
+        let shape = self.memos.shape_of_entry(line, &self.ids);
+        if let Some(memo) = self.memos.entry(shape, body.text, &self.ids) {
+            return recalled(memo, line, &mut self.wording);
         }
         let mut text = std::mem::take(&mut self.blanked);
         body.text.clone_into(&mut text);
-        self.ids.blank(&mut text);
-        let recognized = self.recognize_anew(
-            line,
-            Body {
-                text: &text,
-                ..body
-            },
-            without_ids,
-        );
+        blank(&self.ids, &mut text);
+        let blanked = Body {
+            text: &text,
+            ..body
+        };
+        let recognized = self.recognize_anew(line, blanked, shape);
         self.blanked = text;
         recognized
     }
 
     /// `body` is the line's as rules see it.
     fn recognize_anew(&mut self, line: Line<'_>, body: Body<'_>, shape: Shape) -> Recognized {
-        let is_worth_keeping = self.recent.repeats(shape) && !has_numeric_escape(body.text);
+        let is_worth_keeping = self.memos.repeats(shape) && !has_numeric_escape(body.text);
         let pattern = self
             .masker
             .pattern(line.file(), line.body().message_parts());
@@ -182,7 +176,7 @@ impl Recognizer {
         let shape = self.memos.shape_of_message(line.file(), message_parts);
         self.memos.pattern(shape).unwrap_or_else(|| {
             let pattern = self.masker.pattern(line.file(), message_parts);
-            if self.recent.repeats(shape) && !has_numeric_escape(line.body().text) {
+            if self.memos.repeats(shape) && !has_numeric_escape(line.body().text) {
                 self.memos.keep_pattern(shape, pattern);
             }
             pattern

@@ -7,11 +7,11 @@ use super::*;
 use crate::catalogue::Cause;
 
 fn recognize_plainly(catalogue: &Catalogue, line: Line<'_>) -> Recognized {
-    let (body, mut ids, mut classifier) = (line.body(), Ids::default(), Classifier::default());
+    let (body, mut ids, mut classifier) = (line.body(), Vec::new(), Classifier::default());
     let pattern = Masker::default().pattern(line.file(), body.message_parts());
     let mut blanked = body.text.to_vec();
-    ids.find(body.text);
-    ids.blank(&mut blanked);
+    IdFinder::default().find(body.text, &mut ids);
+    blank(&ids, &mut blanked);
     let text = &blanked;
     let verdict =
         classifier.classify_without_index(catalogue, line, Body { text, ..body }, pattern);
@@ -113,7 +113,7 @@ fn lines_with_ids() -> impl Strategy<Value = Vec<u8>> {
         }
         let mut drawn = |&byte: &u8| {
             if byte == b'?' {
-                chance.choice(*b"bf2379").unwrap()
+                chance.choice(*b"bbff22337799ax").unwrap()
             } else {
                 byte
             }
