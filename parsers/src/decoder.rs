@@ -169,7 +169,7 @@ impl Assembler {
             ..Envelope::default()
         };
         if !place.may_be_untidy && wrapper::is_bare_klog(line) {
-            self.entries.add(line, &envelope(), emit);
+            self.entries.add(line, envelope, emit);
         } else {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             let line = line.strip_suffix(b"\r").unwrap_or(line);
@@ -213,7 +213,7 @@ impl Assembler {
         let Some(layer) =
             wrapper::peel(without_indent(line), depth == 0).filter(|_| depth < MAX_WRAPPERS)
         else {
-            return self.entries.add(line, outer, emit);
+            return self.entries.add(line, || *outer, emit);
         };
         let envelope = inside(outer, &layer);
         let is_whole = !layer.partial && self.pieces.position(envelope.stream).is_none();

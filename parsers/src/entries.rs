@@ -25,19 +25,20 @@ pub(crate) struct Entries {
 }
 
 impl Entries {
+    /// The envelope is made where it is needed, so that an ordinary line's stays in registers.
     #[inline(always)]
-    pub(crate) fn add(
+    pub(crate) fn add<'a>(
         &mut self,
         line: &[u8],
-        envelope: &Envelope<'_>,
+        envelope: impl Fn() -> Envelope<'a>,
         emit: &mut impl FnMut(&Event<'_>),
     ) {
         let line = line.trim_ascii_end();
-        if !self.unfinished.is_empty() && self.absorbs(line, *envelope, emit) {
+        if !self.unfinished.is_empty() && self.absorbs(line, &envelope(), emit) {
             return;
         }
         if line.is_empty() {
-            self.stray_bytes += envelope.place.bytes;
+            self.stray_bytes += envelope().place.bytes;
             return;
         }
         // Two calls, so that a klog line's fields need not pass through memory to join the others'.
@@ -48,22 +49,22 @@ impl Entries {
     }
 
     #[inline(always)]
-    fn start(
+    fn start<'a>(
         &mut self,
         line: &[u8],
         parsed: Line<'_>,
-        envelope: &Envelope<'_>,
+        envelope: impl Fn() -> Envelope<'a>,
         emit: &mut impl FnMut(&Event<'_>),
     ) {
         match Shape::announced_by(&parsed) {
-            None => emit(&event(parsed, envelope, &mut self.stray_bytes)),
-            Some(shape) => self.hold(shape, line, *envelope),
+            None => emit(&event(parsed, &envelope(), &mut self.stray_bytes)),
+            Some(shape) => self.hold(shape, line, &envelope()),
         }
     }
 
-    fn hold(&mut self, shape: Shape, line: &[u8], envelope: Envelope<'_>) {
-        let mut held = PendingText::new(&envelope);
-        held.extend(&envelope, &[line]);
+    fn hold(&mut self, shape: Shape, line: &[u8], envelope: &Envelope<'_>) {
+        let mut held = PendingText::new(envelope);
+        held.extend(envelope, &[line]);
         self.unfinished.push(Unfinished {
             shape,
             held,
@@ -75,7 +76,7 @@ impl Entries {
     fn absorbs(
         &mut self,
         line: &[u8],
-        envelope: Envelope<'_>,
+        envelope: &Envelope<'_>,
         emit: &mut dyn FnMut(&Event<'_>),
     ) -> bool {
         self.emit_overtaken_crashes(envelope.stream, emit);
@@ -95,7 +96,7 @@ impl Entries {
         if belongs && *is_emitted {
             self.stray_bytes += envelope.place.bytes;
         } else if belongs {
-            held.extend(&envelope, &[b"\n", line]);
+            held.extend(envelope, &[b"\n", line]);
         }
         if !matches!(continuation, Continuation::Continues) {
             self.close(position, emit);

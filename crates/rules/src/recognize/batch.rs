@@ -7,7 +7,6 @@ use klogwatch_parsers::{Body, Decoder, Event, Format, append_without_middle};
 
 use super::mask::Masker;
 use super::rbac::{Denial, Denials};
-use super::verdict::Recognized;
 use super::wording::readable;
 use super::{REDACTED, Verdict, quoted_source, quoted_text, redact};
 use crate::catalogue::{Catalogue, Cause};
@@ -154,23 +153,14 @@ impl Batch {
         start..start + part.len()
     }
 
-    #[inline]
-    pub(super) fn complete(&mut self, mut recognize: impl FnMut(Line<'_>) -> Recognized) {
-        let mut longest = 0;
-        for index in 0..self.records.len() {
-            let recognized = recognize(self.line(&self.records[index]));
-            let record = &mut self.records[index];
-            record.pattern = recognized.pattern;
-            record.verdict = recognized.verdict;
-            record.culprit = recognized.culprit;
-            longest = longest.max(record.text.len());
-        }
-        if longest > MAX_QUOTED_BYTES && !self.keeps_whole_text {
+    /// Every source holds a batch at once, so none may keep an entry of a mebibyte.
+    pub(super) fn limit_entries(&mut self) {
+        let is_long = |record: &Record| record.text.len() > MAX_QUOTED_BYTES;
+        if !self.keeps_whole_text && self.records.iter().any(is_long) {
             self.cut_long_entries();
         }
     }
 
-    /// Every source holds a batch at once, so none may keep an entry of a mebibyte.
     #[cold]
     fn cut_long_entries(&mut self) {
         let whole = std::mem::take(&mut self.text);

@@ -57,20 +57,26 @@ impl Recognizer {
 
     /// Gives each record its pattern and its verdict. The batch is then ready for the engine.
     pub fn recognize(&mut self, batch: &mut Batch) {
-        batch.complete(|line| self.recognize_one(line));
+        for index in 0..batch.records.len() {
+            let Some(line) = batch.get(index) else { break };
+            // Info lines seldom repeat, but hardly any has a cause. Errors do repeat.
+            if line.record.severity == Severity::Info
+                && let Some(pattern) = self.pattern_if_no_rule_applies(line)
+            {
+                batch.records[index].pattern = pattern;
+                continue;
+            }
+            let recognized = self.recognize_by_shape(line);
+            let record = &mut batch.records[index];
+            record.pattern = recognized.pattern;
+            record.verdict = recognized.verdict;
+            record.culprit = recognized.culprit;
+        }
+        batch.limit_entries();
     }
 
     #[inline(always)]
-    fn recognize_one(&mut self, line: Line<'_>) -> Recognized {
-        // Info lines seldom repeat, but hardly any has a cause. Errors do repeat.
-        if line.record.severity == Severity::Info
-            && let Some(pattern) = self.pattern_if_no_rule_applies(line)
-        {
-            return Recognized {
-                pattern,
-                ..Recognized::default()
-            };
-        }
+    fn recognize_by_shape(&mut self, line: Line<'_>) -> Recognized {
         let ids = self.id_places.guess(line).unwrap_or_default();
         let shape = self.memos.shape_of_entry(line, ids);
         match self.memos.entry(shape, line.body().text, ids) {

@@ -5,6 +5,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::catalogue::Cause;
+use crate::recognize::Record;
 
 fn recognize_plainly(catalogue: &Catalogue, line: Line<'_>) -> Recognized {
     let (body, mut ids, mut classifier) = (line.body(), Vec::new(), Classifier::default());
@@ -150,9 +151,12 @@ proptest! {
         let catalogue = Catalogue::built_in();
         let mut recognizer = Recognizer::new(Arc::clone(&catalogue));
         for name in ["kube-apiserver", "kubelet"] {
-            for line in Batch::of_log(&log, catalogue.component(name)).each() {
+            let mut batch = Batch::of_log(&log, catalogue.component(name));
+            recognizer.recognize(&mut batch);
+            for line in batch.each() {
+                let &Record { pattern, verdict, culprit, .. } = line.record;
                 let plain = recognize_plainly(&catalogue, line);
-                assert_eq!(recognizer.recognize_one(line), plain, "{}", line.body().text.escape_ascii());
+                assert_eq!(Recognized { pattern, verdict, culprit }, plain, "{}", line.body().text.escape_ascii());
             }
         }
     }
