@@ -109,7 +109,11 @@ fn a_self_signed_receiver_works_with_its_certificate_or_says_what_to_change() {
     for (host, ca, wanted) in [
         ("localhost", "ca.pem", "set ca_file to a copy of that"),
         ("127.0.0.1", "self-signed.pem", "subjectAltName"),
-        ("localhost", "self-signed.pem", "took a warning test alert"),
+        (
+            "localhost",
+            "self-signed.pem",
+            "accepted a warning test alert",
+        ),
     ] {
         assert!(receiver.requests().is_empty());
         let (url, ca) = (receiver.url("/").replace("localhost", host), tls_file(ca));

@@ -187,7 +187,7 @@ async fn play(
         logs.iter_mut()
             .try_for_each(|log| log.write_until(clock.now()))?;
         let incidents = Arc::clone(&incidents.borrow());
-        updates.tell(&incidents)?;
+        updates.print(&incidents)?;
         let is_told = match outage.is_repaired() {
             true => incidents.iter().all(|it| it.ended_at.is_some()),
             false => incidents

@@ -12,7 +12,7 @@ use klogwatch_model::Hash;
 /// End an incident of a process that is gone for good, and resolve its alert
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Otherwise only a sign of health ends an outage. If the process fails again, that is a new incident."
+    after_help = "An outage stays open until its process recovers, or you dismiss it. If the process fails again, that is a new incident."
 )]
 pub struct Args {
     /// The incident's id, from its alert or from `klogwatch status`

@@ -13,7 +13,7 @@ use klogwatch_model::Span;
 /// Hold back a running daemon's new alerts, as for a planned upgrade
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "It mutes this node only, and survives a restart. What is still open at its end is announced then."
+    after_help = "It mutes this node only, and survives a restart. When it ends, alerts are sent for the incidents that are still open."
 )]
 pub struct Args {
     /// For how long from now, such as 30m, 2h or 1d

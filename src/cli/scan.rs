@@ -111,9 +111,9 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<ExitCode> {
     }
 
     let interrupted = catch_interrupt()?;
-    let wants_news = args.format == Format::Text && has_pipe(&listing);
+    let wants_updates = args.format == Format::Text && has_pipe(&listing);
     let mut report = diagnose(
-        wants_news,
+        wants_updates,
         settings,
         &replay,
         &listing,
@@ -206,7 +206,7 @@ fn open_saved(listing: &mut Listing, replay: &mut Replay) -> SavedNodes {
 }
 
 fn diagnose(
-    wants_news: bool,
+    wants_updates: bool,
     settings: &Settings,
     replay: &Replay,
     listing: &Listing,
@@ -224,8 +224,8 @@ fn diagnose(
     engine.set_facts(saved.facts());
     let (started, mut updates, mut told) = (Instant::now(), IncidentUpdates::default(), Ok(()));
     let between_batches = |engine: &mut Engine, is_idle| {
-        if wants_news && told.is_ok() && started.elapsed() >= SHORT {
-            told = tell_news(engine, is_idle, &mut updates);
+        if wants_updates && told.is_ok() && started.elapsed() >= SHORT {
+            told = print_updates(engine, is_idle, &mut updates);
         }
         if interrupted.load(Ordering::Relaxed) || told.is_err() {
             ControlFlow::Break(())
@@ -314,7 +314,11 @@ fn catch_interrupt() -> io::Result<Arc<AtomicBool>> {
 }
 
 /// A pipe may never end, so its incidents are told as they happen.
-fn tell_news(engine: &mut Engine, is_idle: bool, updates: &mut IncidentUpdates) -> io::Result<()> {
+fn print_updates(
+    engine: &mut Engine,
+    is_idle: bool,
+    updates: &mut IncidentUpdates,
+) -> io::Result<()> {
     let (Some(last_seen), now) = (engine.last_seen(), Time::from(SystemTime::now())) else {
         return Ok(());
     };
@@ -322,7 +326,7 @@ fn tell_news(engine: &mut Engine, is_idle: bool, updates: &mut IncidentUpdates) 
         engine.watch(now);
     }
     engine.announce_at_once(last_seen);
-    updates.tell(&report::announced(&Reporter::new(
+    updates.print(&report::announced(&Reporter::new(
         engine,
         Scope::Input,
         None,

@@ -275,7 +275,7 @@ impl Reader {
         let pages = self.engine.incidents.iter().filter(|incident| {
             incident.announced
                 && incident.is_open
-                && incident.severity == IncidentSeverity::Critical
+                && incident.current_severity == IncidentSeverity::Critical
         });
         let pages = pages.map(|page| page.id).collect();
         let mut alerts_digest = report::announced_digest(&self.engine);

@@ -28,7 +28,9 @@ pub async fn send_test_alerts(
     let test = |receiver: Receiver| async move {
         let name = &receiver.alert_builder.receiver;
         match send(&receiver, severity).await {
-            Ok(severity) => Ok(format!("{name} took a {severity} test alert and its end")),
+            Ok(severity) => Ok(format!(
+                "{name} accepted a {severity} test alert, and its resolution"
+            )),
             Err(failure) => Err(format!("cannot deliver to {name}: {failure}")),
         }
     };

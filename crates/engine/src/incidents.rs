@@ -18,7 +18,7 @@ pub struct Incident {
     /// What its finding was last made of, the root first. They show which finding it is next time.
     pub storms: Vec<Hash>,
     #[serde(rename = "level")]
-    pub severity: IncidentSeverity,
+    pub current_severity: IncidentSeverity,
     #[serde(rename = "highest_level")]
     pub highest_severity: IncidentSeverity,
     pub is_open: bool,
@@ -70,7 +70,7 @@ impl Incidents {
                 continue;
             };
             let kept = former[place].get_or_insert_with(|| incident.clone());
-            kept.severity = kept.severity.max(incident.severity);
+            kept.current_severity = kept.current_severity.max(incident.current_severity);
             kept.highest_severity = kept.highest_severity.max(incident.highest_severity);
         }
 
@@ -131,10 +131,10 @@ impl Incident {
 
     fn follow(&mut self, finding: &Finding<'_>) {
         // A page is not taken back in mid-outage because the outage is seen in another light.
-        let stays_critical =
-            self.severity == IncidentSeverity::Critical && finding.reasons.is_down_or_stalled;
+        let stays_critical = self.current_severity == IncidentSeverity::Critical
+            && finding.reasons.is_down_or_stalled;
         if !stays_critical {
-            self.severity = finding.reasons.current.severity();
+            self.current_severity = finding.reasons.current.severity();
         }
         self.highest_severity = self
             .highest_severity
@@ -149,7 +149,7 @@ impl Incident {
     fn news(&self, finding: &Finding<'_>) -> Hash {
         self.id
             .mix(finding.lead().storm.id.0)
-            .mix(self.severity as u64)
+            .mix(self.current_severity as u64)
             .mix(self.is_open.into())
             .mix(finding.confidence as u64)
             .mix(finding.facts.len() as u64)

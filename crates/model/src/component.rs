@@ -60,6 +60,12 @@ impl Component {
         }
     }
 
+    /// Stands for all that a rule can ask of it.
+    #[inline]
+    pub fn key_for_rules(&self) -> Hash {
+        self.key.mix(self.is_file_name.into())
+    }
+
     /// The names by which a rule may ask for it. A rule for an unknown program holds in a file of any name.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let unknown = self.is_file_name.then_some(Self::UNKNOWN);

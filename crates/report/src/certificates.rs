@@ -43,7 +43,11 @@ pub fn warning(explained: &[&Fact], reporter: &Reporter<'_>) -> Option<Incident>
         confidence: Confidence::Confirmed,
         title,
         summary: if facts.len() > 1 {
-            format!("{summary} ({} more in the facts)", facts.len() - 1).into()
+            format!(
+                "{summary} (and {} more: see `klogwatch doctor`)",
+                facts.len() - 1
+            )
+            .into()
         } else {
             summary
         },

@@ -157,7 +157,9 @@ pub fn explain(explanation: &mut Explanation, finding: &Finding<'_>, reporter: &
             "It is a standby: the leader on {leader} is still working"
         )),
         Some(Failover::WasStandby) if cluster.is_some() => {
-            sentences.push("It was a standby: another master led when it last ran".to_owned());
+            sentences.push(
+                "It was a standby: another master was the leader when it last ran".to_owned(),
+            );
         }
         _ => {}
     }
@@ -196,12 +198,12 @@ fn service(cluster: &engine::Cluster) -> String {
         _ => format!("{up} of {all} members are up"),
     };
     let margin = cluster.can_lose().map(|spare| match spare {
-        0 => "one more loss stops the cluster".to_owned(),
+        0 => "the cluster stops if one more member fails".to_owned(),
         _ => format!("the cluster can lose {spare} and still work"),
     });
     match (cluster.state, margin) {
         (ClusterState::NoQuorum, _) if cluster.may_be_cut_off => {
-            "This master reaches no peer and has no quorum: either the cluster is down and accepts no writes, or this master is cut off and the others still serve".to_owned()
+            "This master cannot reach any other etcd member, and has no quorum: either the cluster is down and accepts no writes, or only this master is cut off".to_owned()
         }
         (ClusterState::NoQuorum, Some(_)) => {
             format!("{are_up}: there is no quorum, and the cluster accepts no writes")
@@ -211,7 +213,7 @@ fn service(cluster: &engine::Cluster) -> String {
         }
         (ClusterState::Degraded, Some(margin)) => format!("{are_up}: writes work, and {margin}"),
         (ClusterState::Degraded, None) => {
-            "The other members show no loss of quorum, but one more loss may stop the cluster".to_owned()
+            "The other members show no loss of quorum, but the cluster may stop if one more member fails".to_owned()
         }
         (ClusterState::Healthy, Some(margin)) => format!("{are_up}, and {margin}"),
         (ClusterState::Healthy, None) => "No etcd member is known to be missing".to_owned(),

@@ -37,7 +37,7 @@ pub fn describe(
     Incident {
         id: incident.id,
         severity: incident.highest_severity,
-        current_severity: incident.severity,
+        current_severity: incident.current_severity,
         why: why(finding.reasons.highest, incident.highest_severity, limits).into(),
         silence: silence(finding, diagnosis.culprit.as_deref(), reporter),
         cause: diagnosis.cause,

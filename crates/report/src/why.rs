@@ -17,17 +17,17 @@ pub fn why(mut reason: SeverityReason, severity: IncidentSeverity, limits: &Thre
             &format!("A control-plane process was running, but not working, for {usual} or more")
         }
         SeverityReason::Pending => &format!(
-            "A control-plane process is down or stalled, which pages once it has lasted {usual}"
+            "A control-plane process is down or stalled. This becomes critical after {usual}"
         ),
         SeverityReason::PendingAtInstall => &format!(
-            "A control-plane process that has not worked since its install or the boot is down or stalled, which pages once it has lasted {at_install}"
+            "A control-plane process has not worked since the installation or the boot. This becomes critical after {at_install}"
         ),
         SeverityReason::MemberGone => &format!(
-            "Another master's etcd member was missing for {} or more, and a master that has lost power cannot page for itself",
+            "Another master's etcd member was missing for {} or more. That master may be unable to send alerts",
             limits.page_after_peer
         ),
         SeverityReason::MemberMissing => &format!(
-            "Another master's etcd member is missing, which pages once it has lasted {}",
+            "Another master's etcd member is missing. This becomes critical after {}",
             limits.page_after_peer
         ),
         SeverityReason::NodeFailing => {
@@ -40,10 +40,10 @@ pub fn why(mut reason: SeverityReason, severity: IncidentSeverity, limits: &Thre
             "Errors with no known cause keep coming, but no control-plane process is down or stalled"
         }
         SeverityReason::UsualAtInstall => {
-            "Every install logs this until its roles and its network are in place"
+            "This is expected during an installation, until RBAC and the pod network are ready"
         }
         SeverityReason::Faded => {
-            "It has no known cause, and has lasted an hour, and nothing has failed"
+            "Its cause is unknown, but nothing has failed in the hour that it has lasted"
         }
         SeverityReason::AddOnErrors => {
             "An add-on logs errors with no known cause, and keeps running"

@@ -234,12 +234,12 @@ fn unnamed_failure(storm: &Storm, ending: Ending) -> (Symptom, String, String) {
         Ending::Silent => (
             Symptom::Killed,
             "down",
-            format!("{name} {exits} with no error message, as when it is killed"),
+            format!("{name} {exits} with no error message. It may have been killed"),
         ),
         Ending::LostLease | Ending::Unnamed | Ending::Named => (
             Symptom::Exited,
             "down",
-            format!("{name} {exits}, for a reason that is not in the catalogue"),
+            format!("{name} {exits}, for a reason that klogwatch does not recognize"),
         ),
     };
     (

@@ -20,8 +20,8 @@ use klogwatch_source::tail::{Selection, is_wanted_pod_log, usual_pod_logs};
 
 const JOURNAL_SPAN: Span = Span::minutes(6 * 60);
 const MAX_LOG_BYTES: u64 = 12 << 20;
-/// A node has dozens of add-ons' containers.
-const MAX_ADD_ON_BYTES: u64 = 1 << 20;
+/// For a pod outside the control plane, of which a node has dozens.
+const MAX_POD_BYTES: u64 = 1 << 20;
 /// Where a node with no journal has its units' lines, and the kernel's. The first holds all that the others do.
 const SYSTEM_LOGS: [&[&str]; 2] = [
     &["syslog"],
@@ -139,7 +139,7 @@ impl Logs {
         let is_ordinary_pod =
             log.pod.is_some() && Programs::built_in().tier(&log.component) == Tier::Other;
         let limit = if is_ordinary_pod {
-            MAX_ADD_ON_BYTES
+            MAX_POD_BYTES
         } else {
             MAX_LOG_BYTES
         };

@@ -85,7 +85,7 @@ fn unseen_log(log: &UnavailableLog, others: usize) -> Incident {
     };
     Incident {
         id,
-        why: "An outage that only this log shows is not noticed, and an open alert cannot resolve."
+        why: "Without this log, klogwatch may miss an outage, and cannot resolve an open alert."
             .into(),
         title: printable(&title).into(),
         summary: printable(&summary).into(),

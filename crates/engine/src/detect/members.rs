@@ -27,7 +27,7 @@ pub struct Members {
     /// The names in this node's manifest, by address. The log that listed them may be long gone.
     #[serde(skip)]
     pub names: BTreeMap<Arc<str>, Arc<str>>,
-    /// How many lines have changed something.
+    /// How many lines have told of a member.
     #[serde(skip)]
     pub(super) changes: u64,
 }

@@ -492,7 +492,7 @@ impl Incident {
         new::Incident {
             id: self.id,
             storms: [self.root].into_iter().chain(others).collect(),
-            severity: self.level,
+            current_severity: self.level,
             highest_severity: self.highest_level,
             is_open: self.ended_at.is_none(),
             started_at: self.started_at,

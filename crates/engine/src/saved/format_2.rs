@@ -62,7 +62,7 @@ impl EngineState {
             incidents.incidents.push(crate::Incident {
                 id: old.id,
                 storms: [old.root].into_iter().chain(others).collect(),
-                severity: severity(&old.severity),
+                current_severity: severity(&old.severity),
                 highest_severity: severity(&old.highest_severity),
                 is_open: old.ended_at.is_none(),
                 started_at: old.started_at,

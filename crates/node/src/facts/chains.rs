@@ -340,7 +340,7 @@ fn not_signed(config: &NodeConfig, handshake: &Handshake<'_>, is_authority_wrong
                 "Have {certificate} signed by the cluster's CA: `kubeadm certs renew {name}`."
             ),
             None => format!(
-                "Put back the certificate that {certificate} held, or reissue it from the CA in {authority}."
+                "Put back the previous {certificate}, or reissue it from the CA in {authority}."
             ),
         };
         let or_else = format!("If it is the CA that was replaced, {put_back}");

@@ -35,8 +35,8 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     };
     let others = match early.len() - 1 {
         0 => String::new(),
-        1 => " So is one other.".to_owned(),
-        count => format!(" So are {count} others."),
+        1 => " One other certificate is not valid yet either.".to_owned(),
+        count => format!(" {count} other certificates are not valid yet either."),
     };
     let summary = format!(
         "The node's clock, which says {}, is behind: the certificate in {} is valid only from {}.{others}",
@@ -49,7 +49,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
     );
     let advice = [
         "Set the clock: `timedatectl set-ntp true`, or `date -u -s '<the time in UTC>'` where no time server answers.",
-        "Renew nothing while the clock is wrong. If it is right, the clock of the machine that issued the certificate was ahead.",
+        "Do not replace certificates while the clock is wrong. If it is correct, the machine that issued the certificate had its clock ahead.",
     ];
     let component = certificate.component.as_deref();
     let found = fact(

@@ -45,7 +45,7 @@ pub fn full(disk: &StatVfs, folder: &str, component: Option<&str>) -> Option<Fac
     let advice = [
         format!("Find what fills it, and move that away or grow the disk: `du -x {measure} -d 3 {mount} | sort -h | tail`."),
         "Old logs and unused images are safe to delete: `journalctl --vacuum-size=200M`, `crictl rmi --prune`. \
-         The datastore's own files are not."
+         The datastore's files must stay."
             .to_owned(),
     ];
     Some(fact(

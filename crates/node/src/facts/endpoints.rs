@@ -96,7 +96,7 @@ fn api_server(
         )
     };
     let summary = format!(
-        "{path} sends {component} to {asked}, but the API server has {flag}={value} in {manifest}."
+        "{path} tells {component} to connect to {asked}, but the API server has {flag}={value} in {manifest}."
     );
     let address = if served.ip().is_unspecified() {
         asked.ip()

@@ -87,7 +87,7 @@ fn wrong_address(
     if !served.iter().any(|(_, socket)| socket.port() == port) {
         let flag = if is_etcd { flag } else { "--secure-port" };
         let is_answered = host.and_then(|host| node.machine.is_open(SocketAddr::new(host, port)));
-        let wrong = format!("asks port {port}, but {flag} is on port {}", usual.port());
+        let wrong = format!("uses port {port}, but {flag} is on port {}", usual.port());
         let repair = format!(
             "Make them agree: put {flag} back on port {port}, or set the probes' port to {},",
             usual.port()
@@ -104,7 +104,7 @@ fn wrong_address(
         .iter()
         .any(|(_, socket)| reaches(SocketAddr::new(host, port), *socket))
     {
-        let wrong = format!("asks {host}, but {flag} is {}", bound.ip());
+        let wrong = format!("connects to {host}, but {flag} is {}", bound.ip());
         return Some((
             wrong,
             format!(
@@ -118,7 +118,7 @@ fn wrong_address(
     let is_foreign =
         node.machine.has_address(host) == Some(false) && !is_advertised && !node.is_booting();
     is_foreign.then(|| {
-        let wrong = format!("asks {host}, which no interface of this node has");
+        let wrong = format!("connects to {host}, which no interface of this node has");
         (
             wrong,
             "Set the probes' host to an address of this node".to_owned(),
@@ -133,7 +133,7 @@ fn needs_anonymous(service: &Service, check: &HealthCheck) -> Option<(String, St
         let wrong = "sends no credentials, and --anonymous-auth=false refuses it".to_owned();
         (
             wrong,
-            "Take --anonymous-auth=false out, or make the probes tcpSocket ones,".to_owned(),
+            "Remove --anonymous-auth=false, or use tcpSocket probes,".to_owned(),
         )
     })
 }

@@ -98,7 +98,7 @@ fn swap(proc: &Proc<'_>, kubelet: &Kubelet<'_>, inspection: &mut Inspection) -> 
     );
     let advice = vec![
         format!(
-            "Turn swap off: `swapoff -a`. Take {device} out of /etc/fstab, or mask the unit that turns it on, so that it stays off."
+            "Turn swap off: `swapoff -a`. Remove {device} from /etc/fstab, or mask the unit that turns it on, so that it stays off."
         ),
         format!(
             "To keep swap, set failSwapOn: false {}.",

@@ -98,7 +98,7 @@ fn does_not_parse(
 ) -> Fact {
     let summary = format!("{component} cannot read {file}: {reason}.");
     let advice = [format!(
-        "Fix {file} at {reason}. Or put back its last good copy."
+        "Fix the error in {file} ({reason}), or put back its last good copy."
     )];
     conflict(file, component, summary, advice)
         .titled("A file of settings does not parse")
@@ -123,7 +123,7 @@ fn missing_at_start(node: &Node<'_>, service: &Service) -> Option<Fact> {
     let Setting { name, value, file } = required
         .into_iter()
         .find(|it| is_missing(node, &it.value))?;
-    let summary = format!("{value} does not exist, and {name} in {file} names it.");
+    let summary = format!("{value} does not exist, but {name} in {file} refers to it.");
     let advice = [format!(
         "Put {value} back, from a backup or from its package. If it has moved, correct {name} {}.",
         service.program.where_to_edit_in(&file)
@@ -280,7 +280,9 @@ fn node_name(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
 fn resolver(node: &Node<'_>, kubelet: &Kubelet<'_>) -> Option<Fact> {
     let names = ["--resolv-conf", "resolvConf"];
     let (path, source, file) = match kubelet.setting(&names) {
-        Some(Setting { name, value, file }) => (value, format!("{name} in {file} names it"), file),
+        Some(Setting { name, value, file }) => {
+            (value, format!("{name} in {file} refers to it"), file)
+        }
         None if kubelet.service.setting(&names).is_some() => return None,
         None => (
             "/etc/resolv.conf".to_owned(),

@@ -101,7 +101,7 @@ fn absence(files: &dyn Files, path: &str, inspection: &mut Inspection) -> Option
 }
 
 fn missing(program: &Program, flag: &str, path: &str, how: &str) -> Fact {
-    let summary = format!("{path} {how}, and {flag} in {} names it.", program.file);
+    let summary = format!("{path} {how}, but {flag} in {} refers to it.", program.file);
     let correct = format!(
         "If the path is misspelt (`ls -l {}`), correct {flag} {}.",
         quoted(folder_of(path)),
@@ -124,7 +124,7 @@ fn missing(program: &Program, flag: &str, path: &str, how: &str) -> Fact {
                 .to_owned()
         }
         Some(leaf) if program.distribution == Distribution::Kubeadm => format!(
-            "If it is lost, move what is left of the pair aside and regenerate it: \
+            "If it is lost, move the remaining .crt or .key file to another folder, and generate both again: \
              `kubeadm init phase certs {} --config <the cluster's kubeadm.yaml>`.",
             quoted(&leaf.replace('/', "-"))
         ),
@@ -162,7 +162,7 @@ fn not_mounted(program: &Program, flag: &str, path: &str) -> Fact {
             program.where_to_edit()
         ),
     };
-    let undo = format!("Or take {flag} out again.");
+    let undo = format!("Or remove {flag} again.");
     fact(
         FactKind::FileNotMounted,
         path,

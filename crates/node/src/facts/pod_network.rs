@@ -71,7 +71,7 @@ fn does_not_parse(file: &str, line: usize) -> Fact {
     let summary =
         format!("{file}, which sets up the pods' network, is not valid JSON at line {line}.");
     let advice = [format!(
-        "Fix line {line} of {file}, or restart the pod of the network that writes it."
+        "Fix line {line} of {file}, or restart the network plugin's pod, which writes it."
     )];
     fact(FactKind::SettingsConflict, file, None, summary, advice)
         .titled("The CNI's settings do not parse")

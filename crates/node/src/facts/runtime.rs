@@ -85,7 +85,7 @@ fn cri_off(node: &Node<'_>, kubelet: &Kubelet<'_>, runtime: &Service) -> Option<
         "disabled_plugins in {file} lists \"{value}\", so containerd does not serve the CRI that the kubelet needs."
     );
     let advice = [format!(
-        "Take \"{value}\" out of disabled_plugins in {file}, then run `{}`.",
+        "Remove \"{value}\" from disabled_plugins in {file}, then run `{}`.",
         runtime.restart()
     )];
     let is_latent = node.is_steady(KUBELET) && node.started_before_edit(CONTAINERD, &file);

@@ -77,7 +77,7 @@ fn failed(service: &Service, answer: &Answer) -> Option<Fact> {
         ),
         Health::Fails(_, checks) => found(
             format!("{url} says that these checks fail: {}", checks.join(", ")),
-            format!("Start with what its first failed check needs: {}.", checks[0]),
+            format!("Investigate the first failed check: {}.", checks[0]),
         ),
         Health::NoAnswer => found(
             format!("{url} gives no answer within {} s", TIME_LIMIT.as_secs()),

@@ -32,7 +32,7 @@ pub fn check(node: &Node<'_>, inspection: &mut Inspection) {
             api.program.file
         );
         let advice = [format!(
-            "Give {component} the API server's release, 1.{of_api}, {}.",
+            "Change {component} to the API server's release, 1.{of_api}, {}.",
             service.program.where_to_edit()
         )];
         let found = conflict(file, component, summary, advice);

@@ -100,7 +100,7 @@ fn not_mounted(
     ];
     if is_datastore {
         advice.push(
-            "Restore nothing and delete nothing: the cluster's data is still on that disk. Afterwards restart the API \
+            "Do not use a snapshot, and do not delete any file: the cluster's data is still on that disk. Afterwards restart the API \
              server, which has cached an empty cluster."
                 .to_owned(),
         );

@@ -260,7 +260,7 @@ fn a_certificate_expires_though_no_file_changes() {
     let node = Node::kubeadm();
     let mut watcher = Watcher::new(node.0.path(), Snapshot::default());
     let mut steady = Span::ZERO;
-    let update = [
+    let has_new_findings = [
         "2027-01-01",
         "2027-01-02",
         "2027-12-01",
@@ -271,7 +271,7 @@ fn a_certificate_expires_though_no_file_changes() {
         steady += Span::seconds(2);
         watcher.look(day(date), steady).has_new_findings
     });
-    assert_eq!(update, [true, false, true, false, true]);
+    assert_eq!(has_new_findings, [true, false, true, false, true]);
     assert_eq!(
         watcher.inspection().facts[0].kind,
         FactKind::CertificateExpired

@@ -130,7 +130,8 @@ fn a_missing_member_is_named_and_pages_only_after_ten_minutes() {
     );
     assert_eq!(incident.nodes, ["cp1".into()]);
     assert_eq!(incident.culprit_id.as_deref(), Some("3333cccc"));
-    let margin = "2 of 3 members are up: writes work, and one more loss stops the cluster";
+    let margin =
+        "2 of 3 members are up: writes work, and the cluster stops if one more member fails";
     assert!(incident.summary.ends_with(margin), "{}", incident.summary);
     assert_eq!(only(down_until(720)).severity, IncidentSeverity::Critical);
 }

@@ -69,7 +69,8 @@ impl Id {
         let digits = bytes.within(b'0', b'9') & inside;
         let consonants = bytes.within(b'a', b'z') & !vowels(bytes) & inside;
         let is_hex = self.place.len() >= MIN_HEX_BYTES && bytes.within(b'g', b'z') & inside == 0;
-        let is_mixed = digits != 0 && consonants != 0 && !is_hex;
+        // The search looks for a digit in the first eight bytes only.
+        let is_mixed = digits & 0xff != 0 && consonants != 0 && !is_hex;
         digits | consonants == inside && (is_mixed || self.kind == IdKind::LastSuffix)
     }
 }
@@ -162,8 +163,8 @@ impl IdFinder {
         let start = match &text[..=start] {
             // The names of cgroups run `pod` and the UID together. Its `d` is a hex digit.
             [.., b'p', b'o', b'd'] if end - start > MIN_HEX_BYTES => start + 1,
-            // Go prints pointers so.
-            [.., b'0', b'x', _] => start,
+            // Go prints pointers as `0x…`. Any digit will do, as a text's shape does not tell them apart.
+            [.., b'0'..=b'9', b'x', _] => start,
             // After a backslash, a letter is an escape.
             [.., before, _] if before.is_ascii_alphanumeric() || *before == b'\\' => return None,
             _ => start,
@@ -290,7 +291,7 @@ mod tests {
         for text in [
             "web-0000x0000-0000x at 0x000000000f",
             "pod0000000f_0000-0000-0000-000000000000 0000000000000000000f-bbbbb",
-            "job-bbbb0 bbbbbbb0",
+            "job-bbbb0 bbbbbbb0 job-bbbbbxb0b0",
         ] {
             let ids = ids_of(text.as_bytes());
             let places = ids.iter().flat_map(|id| id.place.clone());

@@ -160,10 +160,10 @@ impl Classifier {
         self.last_components
             .resize(self.last_components.len().max(place + 1), None);
         let last = &mut self.last_components[place];
-        last.take_if(|(key, _)| *key != component.key);
+        last.take_if(|(key, _)| *key != component.key_for_rules());
         let matches = || {
             (
-                component.key,
+                component.key_for_rules(),
                 rule.components
                     .iter()
                     .any(|names| component.names().any(|name| names.matches(name))),

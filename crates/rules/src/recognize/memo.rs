@@ -79,7 +79,7 @@ impl Memos {
             hasher.write_u64((place.start as u64) << 32 | (place.end as u64) << 2 | *kind as u64);
         }
         hasher.write(line.file());
-        hasher.write_u64(line.component().key.0);
+        hasher.write_u64(line.component().key_for_rules().0);
         let kind = (line.record.severity as u64) << 8 | line.body().format as u64;
         hasher.write_u64((zeroed.len() as u64) << 16 | kind);
         Shape(hasher.finish())

@@ -148,7 +148,7 @@ impl<'a> Walk<'a> {
             modified,
             metadata.len(),
         );
-        self.explorer(&item, metadata.len())
+        self.explore(&item, metadata.len())
     }
 
     fn pipe(&mut self, name: &str, pipe: impl Read + Send + 'static) -> io::Result<()> {
@@ -165,7 +165,7 @@ impl<'a> Walk<'a> {
             return Ok(());
         };
         let bytes = whole.len;
-        self.explorer(&item(Store::Packed(whole).into(), bytes), bytes)
+        self.explore(&item(Store::Packed(whole).into(), bytes), bytes)
     }
 
     fn item(&self, name: &str, place: LogLocation, modified: Option<Time>, bytes: u64) -> Item {
@@ -180,7 +180,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn explorer(&mut self, item: &Item, bytes: u64) -> io::Result<()> {
+    fn explore(&mut self, item: &Item, bytes: u64) -> io::Result<()> {
         self.progress.begin(bytes);
         let mut explorer = FileExplorer {
             found_logs: &mut self.found_logs,

@@ -16,7 +16,7 @@ use klogwatch_report::printable;
 use klogwatch_report::words;
 use klogwatch_report::{Evidence, Finding, Report, Role};
 
-const MAX_STORY_ENTRIES: usize = 60;
+const MAX_MILESTONES: usize = 60;
 const MAX_SKIP_REASONS: usize = 20;
 
 pub fn report(report: &Report) -> String {
@@ -59,7 +59,7 @@ pub fn report(report: &Report) -> String {
         tables::incidents(&outline.listed),
     ));
     blocks.push(section(
-        &other("causes that lines show"),
+        &other("causes found in the logs"),
         causes.join("\n\n"),
     ));
     blocks.push(format!("{rank} What klogwatch read"));
@@ -163,7 +163,7 @@ fn passage(lines: &[&Evidence]) -> String {
 }
 
 fn milestones(outline: &Outline) -> String {
-    let milestones = outline.milestones(MAX_STORY_ENTRIES);
+    let milestones = outline.milestones(MAX_MILESTONES);
     section(
         "### In order of time",
         milestones

@@ -24,13 +24,13 @@ impl Sparkline {
 
 /// One outline over all the steps. It is short, as a page holds a hundred.
 fn area(history: impl Iterator<Item = u64>, peak: u64) -> String {
-    let (mut path, mut severity, mut steps) = (String::from("M0 100"), 0, 0);
+    let (mut path, mut last_height, mut steps) = (String::from("M0 100"), 0, 0);
     for events in history {
         let next = height(events, peak);
-        if next != severity {
+        if next != last_height {
             path += &format!("H{steps}V{}", 100 - next);
         }
-        (severity, steps) = (next, steps + 1);
+        (last_height, steps) = (next, steps + 1);
     }
     format!("{path}H{steps}V100z")
 }

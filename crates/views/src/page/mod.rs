@@ -44,8 +44,8 @@ const MAX_OPEN: usize = 3;
 const MAX_SKIPPED_FILES: usize = 200;
 /// The live page is fetched every two seconds, so an older incident's body is sent only when asked for.
 const MAX_SENT_UNASKED: usize = 8;
-const MAX_LIVE_STORY: usize = 24;
-const MAX_FILE_STORY: usize = 150;
+const MAX_LIVE_MILESTONES: usize = 24;
+const MAX_FILE_MILESTONES: usize = 150;
 /// With more nodes than this, a column for each would be too narrow to read.
 const MAX_MILESTONE_LANES: usize = 4;
 
@@ -136,7 +136,7 @@ pub fn html(snapshot: &Snapshot, health: &Health, node: &str, query: &str) -> St
         offers_silence: !ongoing().any(Problem::is_outage),
         facts,
         causes: &[],
-        milestones: MilestoneList::of(report, began, MAX_LIVE_STORY),
+        milestones: MilestoneList::of(report, began, MAX_LIVE_MILESTONES),
         timeline: TimelineChart::of(report),
         patterns: PatternTable::live(report, &active, &query),
         others: live_cards(&past, snapshot, &storms, &query),
@@ -193,7 +193,7 @@ pub fn standalone(report: &Report, made: &str) -> String {
         offers_silence: outline.offers_silence(),
         facts: outline.facts.clone(),
         causes: outline.quoted_causes(),
-        milestones: outline.milestones(MAX_FILE_STORY),
+        milestones: outline.milestones(MAX_FILE_MILESTONES),
         timeline: TimelineChart::of(report).filter(|_| !outline.is_too_short()),
         patterns: PatternTable::finished(report, &outline.incidents_told()),
         others: CardList::of(others.map(|incident| card(Problem::of(incident), false))),

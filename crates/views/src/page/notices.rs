@@ -103,7 +103,11 @@ fn unread(sources: &Sources) -> Vec<Notice> {
     let lag = Span::seconds(sources.lag_seconds as i64);
     if lag > TOLERABLE_LAG {
         let title = format!("Reading is {} behind", words::duration(lag));
-        notices.push(Notice::new(NoticeImpact::Some, title, "So is this page."));
+        notices.push(Notice::new(
+            NoticeImpact::Some,
+            title,
+            "This page does not show the latest lines.",
+        ));
     }
     notices
 }

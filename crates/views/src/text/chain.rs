@@ -32,9 +32,9 @@ pub fn chain(problem: &Problem, style: Style) -> String {
         let highlight = match link.state {
             _ if problem.is_over() => Highlight::Plain,
             ProcessState::Down | ProcessState::Stalled => {
-                Highlight::IncidentSeverity(IncidentSeverity::Critical)
+                Highlight::Severity(IncidentSeverity::Critical)
             }
-            ProcessState::Failing => Highlight::IncidentSeverity(IncidentSeverity::Warning),
+            ProcessState::Failing => Highlight::Severity(IncidentSeverity::Warning),
             ProcessState::Well => Highlight::Good,
             ProcessState::Unknown => Highlight::Faint,
         };

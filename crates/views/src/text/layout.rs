@@ -24,7 +24,7 @@ pub enum Highlight {
     Code,
     Change,
     Good,
-    IncidentSeverity(IncidentSeverity),
+    Severity(IncidentSeverity),
 }
 
 impl Style {
@@ -38,15 +38,9 @@ impl Style {
             Highlight::Code => AnsiColor::Cyan.on_default(),
             Highlight::Change => AnsiColor::Magenta.on_default(),
             Highlight::Good => AnsiColor::Green.on_default().bold(),
-            Highlight::IncidentSeverity(IncidentSeverity::Critical) => {
-                AnsiColor::Red.on_default().bold()
-            }
-            Highlight::IncidentSeverity(IncidentSeverity::Warning) => {
-                AnsiColor::Yellow.on_default().bold()
-            }
-            Highlight::IncidentSeverity(IncidentSeverity::Info) => {
-                AnsiColor::Blue.on_default().bold()
-            }
+            Highlight::Severity(IncidentSeverity::Critical) => AnsiColor::Red.on_default().bold(),
+            Highlight::Severity(IncidentSeverity::Warning) => AnsiColor::Yellow.on_default().bold(),
+            Highlight::Severity(IncidentSeverity::Info) => AnsiColor::Blue.on_default().bold(),
         };
         format!("{style}{text}{style:#}")
     }
@@ -76,7 +70,7 @@ pub fn steps<T: AsRef<str>>(advice: &[T], style: Style) -> String {
 
 pub(super) fn wrap_in(
     highlight: Highlight,
-    (lead_ink, lead): (Highlight, &str),
+    (lead_highlight, lead): (Highlight, &str),
     text: &str,
     style: Style,
 ) -> String {
@@ -96,7 +90,7 @@ pub(super) fn wrap_in(
             }
         }
     }
-    let mut wrapped = style.paint(lead_ink, &lead);
+    let mut wrapped = style.paint(lead_highlight, &lead);
     for (index, line) in lines.iter().enumerate() {
         if index > 0 {
             wrapped += &" ".repeat(indent);

@@ -97,10 +97,10 @@ fn mark(entry: &Entry) -> (&'static str, Highlight) {
         Kind::Milestone(MilestoneKind::Start) => ("+", Highlight::Good),
         Kind::Milestone(MilestoneKind::Stop) => ("-", Highlight::Bold),
         Kind::Milestone(MilestoneKind::Exit) => {
-            ("x", Highlight::IncidentSeverity(IncidentSeverity::Critical))
+            ("x", Highlight::Severity(IncidentSeverity::Critical))
         }
         Kind::Milestone(MilestoneKind::FirstError) => {
-            ("!", Highlight::IncidentSeverity(IncidentSeverity::Warning))
+            ("!", Highlight::Severity(IncidentSeverity::Warning))
         }
     }
 }

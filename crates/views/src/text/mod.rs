@@ -23,7 +23,7 @@ use klogwatch_report::{Finding, Incident, Report};
 
 const INDENT: (Highlight, &str) = (Highlight::Plain, "  ");
 const MARGIN: (Highlight, &str) = (Highlight::Plain, "");
-const MAX_STORY_ENTRIES: usize = 18;
+const MAX_MILESTONES: usize = 18;
 const MAX_CAUSES: usize = 8;
 const MAX_FACTS: usize = 10;
 const MAX_SKIP_REASONS: usize = 6;
@@ -71,12 +71,12 @@ pub fn report(report: &Report, style: Style) -> String {
         tables::incidents(&outline.listed, style),
     ));
     blocks.push(section(
-        &outline.other("causes that lines show"),
+        &outline.other("causes found in the logs"),
         causes(outline.quoted_causes(), style),
     ));
     blocks.extend(
         outline
-            .milestones(MAX_STORY_ENTRIES)
+            .milestones(MAX_MILESTONES)
             .map(|it| section("In order of time", milestones::milestones(&it, style))),
     );
     for list in outline.pattern_lists() {
@@ -134,7 +134,7 @@ fn headline(outline: &Outline, style: Style) -> String {
     let highlight = match headline.tone {
         StatusColor::Clear => Highlight::Good,
         StatusColor::Unsure | StatusColor::Calm => Highlight::Bold,
-        StatusColor::Trouble(severity) => Highlight::IncidentSeverity(severity),
+        StatusColor::Trouble(severity) => Highlight::Severity(severity),
     };
     let headline = match outline.diagnosis() {
         Some(diagnosis) => {

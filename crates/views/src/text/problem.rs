@@ -28,7 +28,7 @@ pub fn problem(
     style: Style,
 ) -> String {
     let (badge, colour) = problem.badge(severity);
-    let highlight = colour.map_or(Highlight::Bold, Highlight::IncidentSeverity);
+    let highlight = colour.map_or(Highlight::Bold, Highlight::Severity);
     let (head, quotes) = (
         head(problem, (highlight, &badge), when, style),
         problem.quotes(Repeats::Alike),

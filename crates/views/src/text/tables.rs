@@ -50,7 +50,7 @@ pub fn cascade(
     }
     for link in links {
         let (highlight, bars) = match link.role {
-            Role::Root => (Highlight::Bold, Highlight::IncidentSeverity(severity)),
+            Role::Root => (Highlight::Bold, Highlight::Severity(severity)),
             _ => (Highlight::Plain, Highlight::Plain),
         };
         let names = if stacked {
@@ -138,8 +138,8 @@ pub fn incidents(incidents: &[&Incident], style: Style) -> String {
             None => faults.push((incident, 1)),
         }
     }
-    let level_width = widest(incidents.iter().map(|incident| incident.severity.as_str()));
-    let room = style.columns() - level_width - 4;
+    let severity_width = widest(incidents.iter().map(|incident| incident.severity.as_str()));
+    let room = style.columns() - severity_width - 4;
     let mut table = String::new();
     for &(incident, times) in faults.iter().take(MAX_FAULTS) {
         let again = if times > 1 {
@@ -160,13 +160,13 @@ pub fn incidents(incidents: &[&Incident], style: Style) -> String {
             words::formatted(incident.started_at, "%b %-d %H:%M"),
             words::duration(incident.last_seen - incident.started_at),
         );
-        let severity = pad(incident.severity.as_str(), level_width);
-        let severity = style.paint(Highlight::IncidentSeverity(incident.severity), &severity);
+        let severity = pad(incident.severity.as_str(), severity_width);
+        let severity = style.paint(Highlight::Severity(incident.severity), &severity);
         table += &format!("  {severity}  {}\n", clip(&incident.summary, room));
-        table += &particulars(&facts, level_width, style);
+        table += &particulars(&facts, severity_width, style);
         if incident.chain.len() > 1 {
             let chain = words::chain(&incident.chain, incident.node.as_deref());
-            table += &particulars(&chain, level_width, style);
+            table += &particulars(&chain, severity_width, style);
         }
     }
     let omitted = faults

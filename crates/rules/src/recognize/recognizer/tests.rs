@@ -143,6 +143,20 @@ fn a_user_s_rule_can_name_one_pod() {
     );
 }
 
+#[test]
+fn what_is_remembered_of_a_file_named_like_a_program_does_not_serve_that_program() {
+    let catalogue = Catalogue::built_in();
+    let mut recognizer = Recognizer::new(Arc::clone(&catalogue));
+    let log = "Error: --port is required\n".repeat(3);
+    let pod = catalogue.component("billing");
+    let has_cause = [pod.clone().named_after_file(), pod].map(|component| {
+        let mut batch = Batch::of_log(log.as_bytes(), component);
+        recognizer.recognize(&mut batch);
+        batch.records[0].verdict.cause.is_some()
+    });
+    assert_eq!(has_cause, [true, false]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
