@@ -25,6 +25,8 @@ COPY --from=system --chown=65532:65532 /empty /var/lib/klogwatch
 COPY --from=files /klogwatch /usr/bin/
 COPY LICENSE /usr/share/doc/klogwatch/copyright
 ENV PATH=/usr/bin STATE_DIRECTORY=/var/lib/klogwatch
+# Otherwise glibc keeps what each thread has freed.
+ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=65536
 USER 65532:65532
 EXPOSE 10280
 ENTRYPOINT ["/usr/bin/klogwatch"]

@@ -67,7 +67,7 @@ pub struct Diagnosis {
     pub culprit: Option<Arc<str>>,
     pub advice: Vec<Arc<str>>,
     pub fix: Option<Arc<str>>,
-    /// In order of time.
+    /// What happened.
     pub evidence: Vec<Evidence>,
     pub confidence: Confidence,
     pub status: Status,
@@ -269,7 +269,7 @@ pub struct Incident {
     pub bare_advice: Vec<Arc<str>>,
     /// The lines of a cause file that silence it. May hold its culprit.
     pub silence: Option<Arc<str>>,
-    /// In order of time. It always holds one line of role `last-words`, unless only a fact is wrong.
+    /// What happened. It always holds one line of role `last-words`, unless only a fact is wrong.
     pub evidence: Vec<Evidence>,
     /// Those shortly before it that could bear on it, the likeliest first.
     pub changes: Vec<Change>,

@@ -75,7 +75,7 @@ fn only_node(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Option<Arc<str>>
     nodes.all(|node| node == first).then(|| Arc::clone(first))
 }
 
-/// In order of time. A line that has two roles is listed once.
+/// What happened. A line that has two roles is listed once.
 fn evidence(finding: &Finding<'_>, reporter: &Reporter<'_>) -> Vec<Evidence> {
     let lead = &finding.lead().storm;
     let storms = || finding.members.iter().map(|member| &member.storm);

@@ -486,7 +486,7 @@ fn settings_that_disagree_name_both_sides() {
             "--bind-address=127.0.0.1",
             "--bind-address=192.168.56.10",
             SCHEDULER_PID,
-            "asks 127.0.0.1",
+            "connects to 127.0.0.1",
             "host to 192.168.56.10",
         ),
         (

@@ -165,7 +165,7 @@ fn passage(lines: &[&Evidence]) -> String {
 fn milestones(outline: &Outline) -> String {
     let milestones = outline.milestones(MAX_MILESTONES);
     section(
-        "### In order of time",
+        "### What happened",
         milestones
             .map(|milestones| tables::milestones(&milestones))
             .unwrap_or_default(),

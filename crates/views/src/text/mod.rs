@@ -77,7 +77,7 @@ pub fn report(report: &Report, style: Style) -> String {
     blocks.extend(
         outline
             .milestones(MAX_MILESTONES)
-            .map(|it| section("In order of time", milestones::milestones(&it, style))),
+            .map(|it| section("What happened", milestones::milestones(&it, style))),
     );
     for list in outline.pattern_lists() {
         blocks.push(
