@@ -1,7 +1,4 @@
 //! Serves read-only tools over the Model Context Protocol, on standard input and output.
-//!
-//! Nothing public here is generic, so all of the SDK's code is compiled in this crate, which
-//! releases do not optimise.
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};

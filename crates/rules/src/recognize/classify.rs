@@ -6,7 +6,7 @@ use super::wording::wording;
 use super::{Line, Verdict};
 use crate::catalogue::digits::{DigitQuestions, occurrences};
 use crate::catalogue::phrases::PhraseId;
-use crate::catalogue::{BENIGN, Catalogue, Rule, Scope};
+use crate::catalogue::{BENIGN, Catalogue, Rule, Scope, tells_digits_apart};
 use klogwatch_model::{Component, Hash, Mark, Severity, Weight};
 
 /// Buffers that are reused from one event to the next.
@@ -214,7 +214,7 @@ impl Classifier {
             rule.needs.iter().all(|any| any.iter().any(&mut has)) && !rule.unless.iter().any(has);
         phrases_hold
             && rule.regex.as_ref().is_none_or(|regex| {
-                questions.opaque |= crate::catalogue::tells_digits_apart(regex);
+                questions.opaque = questions.opaque || tells_digits_apart(regex);
                 regex.is_match(&text[1..text.len() - 1])
             })
     }

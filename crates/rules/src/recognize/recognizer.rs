@@ -27,6 +27,7 @@ pub struct Recognizer {
     openings: Openings,
     id_places: IdPlaces,
     id_finder: IdFinder,
+    guessed_ids: Vec<Id>,
     ids: Vec<Id>,
     /// An entry with zeros for its ids.
     blanked: Vec<u8>,
@@ -45,6 +46,7 @@ impl Recognizer {
             openings: Openings::new(),
             id_places: IdPlaces::new(),
             id_finder: IdFinder::default(),
+            guessed_ids: Vec::new(),
             ids: Vec::new(),
             blanked,
             wording,
@@ -81,7 +83,10 @@ impl Recognizer {
         let shape = self.memos.shape_of_entry(line, ids);
         match self.memos.entry(shape, line.body().text, ids) {
             Some(memo) => recalled(memo, line, &mut self.wording),
-            None => self.recognize_unknown(line, ids.is_empty().then_some(shape)),
+            None => {
+                ids.clone_into(&mut self.guessed_ids);
+                self.recognize_unknown(line, shape)
+            }
         }
     }
 
@@ -99,21 +104,22 @@ impl Recognizer {
         Some(pattern)
     }
 
-    /// No memo was found, maybe since its ids are not where they were guessed. `tried` is its shape
-    /// if it was taken to have none.
+    /// Its `shape` with the guessed ids has no memo. The guess may have been wrong.
     #[inline(never)]
-    fn recognize_unknown(&mut self, line: Line<'_>, tried: Option<Shape>) -> Recognized {
+    fn recognize_unknown(&mut self, line: Line<'_>, mut shape: Shape) -> Recognized {
         let body = line.body();
         if !self.catalogue.names_ids {
             self.id_finder.find(body.text, &mut self.ids);
         }
-        if let Some(shape) = tried.filter(|_| self.ids.is_empty()) {
-            return self.recognize_anew(line, body, shape);
+        if self.ids != self.guessed_ids {
+            self.id_places.learn(line, &self.ids);
+            shape = self.memos.shape_of_entry(line, &self.ids);
+            if let Some(memo) = self.memos.entry(shape, body.text, &self.ids) {
+                return recalled(memo, line, &mut self.wording);
+            }
         }
-        self.id_places.learn(line, &self.ids);
-        let shape = self.memos.shape_of_entry(line, &self.ids);
-        if let Some(memo) = self.memos.entry(shape, body.text, &self.ids) {
-            return recalled(memo, line, &mut self.wording);
+        if self.ids.is_empty() {
+            return self.recognize_anew(line, body, shape);
         }
         let mut text = std::mem::take(&mut self.blanked);
         body.text.clone_into(&mut text);
