@@ -14,7 +14,7 @@ use self::workload::{Form, Mix};
 const LINES: usize = 100_000;
 
 fn each_event<T>(log: &[u8], mut work: impl FnMut(&Event<'_>) -> T) {
-    Decoder::default().feed(log, &mut |event| drop(black_box(work(event))));
+    Decoder::default().feed_inlined(log, &mut |event| drop(black_box(work(event))));
 }
 
 /// Nine new rules for each built-in one, with as many phrases, drawn from the words of them all. So

@@ -39,7 +39,12 @@ impl Decoder {
     }
 
     /// Emits every entry that these bytes complete.
-    pub fn feed(&mut self, bytes: &[u8], emit: &mut impl FnMut(&Event<'_>)) {
+    pub fn feed(&mut self, bytes: &[u8], mut emit: &mut dyn FnMut(&Event<'_>)) {
+        self.feed_inlined(bytes, &mut emit);
+    }
+
+    /// The same, with the whole parser compiled around `emit`. It is faster, and slow to build.
+    pub fn feed_inlined(&mut self, bytes: &[u8], emit: &mut impl FnMut(&Event<'_>)) {
         self.lines.feed(
             bytes,
             #[inline(always)]

@@ -88,7 +88,7 @@ impl SourceParser {
 
     fn feed_named(&mut self, bytes: &[u8], batch: &mut Batch) {
         let (read, lines_before) = (batch.copy(bytes), self.decoder.lines());
-        self.decoder.feed(
+        self.decoder.feed_inlined(
             bytes,
             &mut pusher(&mut self.naming, &mut self.timing, read, batch),
         );

@@ -60,19 +60,32 @@ pub struct Merged {
     pub hints: Vec<Placed<schema::Hint>>,
 }
 
+/// Inlined, so that its large deserializer is compiled with the caller, and not for speed.
+#[inline]
+pub fn parse(name: &str, text: &str) -> Result<schema::File, CatalogueError> {
+    toml::from_str(text).map_err(|error| CatalogueError {
+        place: error
+            .span()
+            .map_or(name.to_owned(), |span| place_of(name, text, span.start)),
+        problem: error.message().to_owned(),
+    })
+}
+
+fn place_of(name: &str, text: &str, offset: usize) -> String {
+    let line = memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() + 1;
+    format!("{name}:{line}")
+}
+
 impl Merged {
-    /// Tests check the built-in captures, so that a start need not compile them.
-    pub fn add(&mut self, name: &str, text: &str, is_built_in: bool) -> Result<(), CatalogueError> {
-        let at = |offset: usize| {
-            format!(
-                "{name}:{}",
-                memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() + 1
-            )
-        };
-        let file: schema::File = toml::from_str(text).map_err(|error| CatalogueError {
-            place: error.span().map_or(name.to_owned(), |span| at(span.start)),
-            problem: error.message().to_owned(),
-        })?;
+    /// `file` is `text`, parsed. Tests check the built-in captures, so that a start need not compile them.
+    pub fn add(
+        &mut self,
+        name: &str,
+        text: &str,
+        file: schema::File,
+        is_built_in: bool,
+    ) -> Result<(), CatalogueError> {
+        let at = |offset| place_of(name, text, offset);
         let error = |problem| CatalogueError {
             place: name.to_owned(),
             problem,

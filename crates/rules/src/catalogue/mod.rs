@@ -141,14 +141,15 @@ pub struct Catalogue {
 
 impl Catalogue {
     /// Compiles the built-in files, then the user's `(name, text)` in order.
+    #[inline]
     pub fn new(user_files: &[(String, String)]) -> Result<Self, CatalogueError> {
         let mut merged = Merged::default();
-        BUILT_IN
-            .iter()
-            .try_for_each(|(name, text)| merged.add(name, text, true))?;
-        user_files
-            .iter()
-            .try_for_each(|(name, text)| merged.add(name, text, false))?;
+        for (name, text) in BUILT_IN {
+            merged.add(name, text, merge::parse(name, text)?, true)?;
+        }
+        for (name, text) in user_files {
+            merged.add(name, text, merge::parse(name, text)?, false)?;
+        }
         compile::compile(merged)
     }
 
