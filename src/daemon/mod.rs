@@ -27,10 +27,10 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 
 pub use self::clock::{Clock, SystemClock};
 
-use self::monitor::{Monitor, STUCK_AFTER};
+use self::monitor::Monitor;
 use self::publisher::Publisher;
 use self::reader::Reader;
-use self::reader_status::ReaderStatus;
+use self::reader_status::{ReaderStatus, STUCK_AFTER};
 use self::saver::Saver;
 use self::searches::Searches;
 use self::state::{Saved, Store};

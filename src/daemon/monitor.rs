@@ -7,14 +7,12 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, timeout};
 
 use super::own_log;
-use super::reader_status::ReaderStatus;
+use super::reader_status::{ReaderStatus, STUCK_AFTER};
 use super::worker::{Checkpoint, Command};
 use klogwatch_http::Observed;
 use klogwatch_model::Hash;
 use klogwatch_report::{Health, Snapshot};
 
-/// A round takes a tenth of a second, but finding our place in a large compressed file takes longer.
-pub const STUCK_AFTER: Duration = Duration::from_secs(30);
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 /// However often clients ask, the reader is asked no more often than this.
 const FRESH_FOR: Duration = Duration::from_millis(50);

@@ -266,7 +266,8 @@ impl Reader {
             .unavailable
             .iter()
             .filter_map(|log| log.component.as_deref());
-        let dismissed = components.find(|component| warnings::id_of_unseen(Some(component)) == id);
+        let dismissed =
+            components.find(|component| warnings::id_of_unavailable(Some(component)) == id);
         dismissed.is_some_and(|component| self.tailer.dismiss(component))
     }
 

@@ -3,6 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+/// A round takes a tenth of a second, but finding our place in a large compressed file takes longer.
+pub const STUCK_AFTER: Duration = Duration::from_secs(30);
+
 #[derive(Clone)]
 pub struct ReaderStatus(Arc<Mutex<Shared>>);
 

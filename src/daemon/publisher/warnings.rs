@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::daemon::monitor::STUCK_AFTER;
+use crate::daemon::reader_status::STUCK_AFTER;
 use klogwatch_model::{Hash, IncidentSeverity, Span, Time};
 use klogwatch_report::{Incident, printable, words};
 use klogwatch_source::UnavailableLog;
@@ -49,20 +49,20 @@ pub fn unavailable_logs(unavailable: &[UnavailableLog], now: Time) -> Vec<Incide
     let groups = by_component.into_values();
     groups
         .filter_map(|logs| {
-            unseen_log(logs.iter().min_by_key(|log| log.since)?, logs.len() - 1).into()
+            unavailable_log(logs.iter().min_by_key(|log| log.since)?, logs.len() - 1).into()
         })
         .collect()
 }
 
-pub fn id_of_unseen(component: Option<&str>) -> Hash {
+pub fn id_of_unavailable(component: Option<&str>) -> Hash {
     Hash::of(COMPONENT)
         .and("unseen")
         .and(component.unwrap_or_default())
 }
 
-fn unseen_log(log: &UnavailableLog, others: usize) -> Incident {
+fn unavailable_log(log: &UnavailableLog, others: usize) -> Incident {
     let component = log.component.as_deref();
-    let id = id_of_unseen(component);
+    let id = id_of_unavailable(component);
     let title = match component {
         Some(component) if log.is_gone => format!("The log of {component} is gone"),
         Some(component) => format!("The log of {component} cannot be read"),
