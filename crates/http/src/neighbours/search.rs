@@ -40,7 +40,7 @@ pub struct Neighbour {
     pub clock: Option<String>,
     pub severity: Severity,
     pub text: String,
-    pub is_wanted: bool,
+    pub is_sought: bool,
 }
 
 pub struct Found {
@@ -126,12 +126,12 @@ impl Window<'_> {
         let micros = event
             .stamp
             .map(|(Stamp::Instant(micros) | Stamp::Local { micros, .. })| micros);
-        let neighbour = |most, is_wanted| Neighbour {
+        let neighbour = |most, is_sought| Neighbour {
             line,
             clock: micros.map(|micros| words::clock(Time::from_micros(micros))),
             severity: event.severity,
             text: printable_lines(&cut(&text, most)),
-            is_wanted,
+            is_sought,
         };
         let is_exact = match (self.wanted.time.zip(micros), self.wanted.line) {
             (_, Some(wanted)) if line == Some(wanted) => true,

@@ -25,7 +25,7 @@ fn around(log: &Path, text: &str, time: &str, line: Option<u64>) -> Neighbours {
 }
 
 fn sought_line(found: &Neighbours) -> Option<u64> {
-    found.lines.iter().find(|line| line.is_wanted)?.line
+    found.lines.iter().find(|line| line.is_sought)?.line
 }
 
 #[test]
