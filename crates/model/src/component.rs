@@ -60,7 +60,7 @@ impl Component {
         }
     }
 
-    /// Stands for all that a rule can ask of it.
+    /// Stands for all that a rule can ask of it. `key` omits `is_file_name`, which must not split patterns.
     #[inline]
     pub fn key_for_rules(&self) -> Hash {
         self.key.mix(self.is_file_name.into())

@@ -160,15 +160,10 @@ impl Classifier {
         self.last_components
             .resize(self.last_components.len().max(place + 1), None);
         let last = &mut self.last_components[place];
-        last.take_if(|(key, _)| *key != component.key_for_rules());
-        let matches = || {
-            (
-                component.key_for_rules(),
-                rule.components
-                    .iter()
-                    .any(|names| component.names().any(|name| names.matches(name))),
-            )
-        };
+        let key = component.key_for_rules();
+        last.take_if(|(known, _)| *known != key);
+        let is_named = |names: &glob::Pattern| component.names().any(|name| names.matches(name));
+        let matches = || (key, rule.components.iter().any(is_named));
         last.get_or_insert_with(matches).1
     }
 

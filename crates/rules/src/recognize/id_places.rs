@@ -1,7 +1,7 @@
 //! Remembers where each log statement has its ids.
 //!
 //! Ids have fixed lengths, so a statement's lines of one length mostly have them in the same places.
-//! Checking those places costs a sixth of a search. A wrong guess is harmless: it finds no memo.
+//! Checking those places costs far less than a search. A wrong guess is harmless: it finds no memo.
 
 use super::Line;
 use crate::catalogue::ids::Id;

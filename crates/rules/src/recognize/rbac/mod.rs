@@ -24,8 +24,13 @@ pub struct Denials {
 
 impl Denials {
     pub fn find(&self, denial: &Denial) -> Option<&Arc<Denial>> {
-        let mut known = self.refused.iter().map(|(known, _)| known);
-        known.find(|known| ***known == *denial)
+        self.place_of(denial).map(|place| &self.refused[place].0)
+    }
+
+    fn place_of(&self, denial: &Denial) -> Option<usize> {
+        self.refused
+            .iter()
+            .position(|(known, _)| **known == *denial)
     }
 
     pub fn add(&mut self, denial: &Arc<Denial>, time: Time) {
@@ -34,9 +39,7 @@ impl Denials {
             .refused
             .iter()
             .position(|(known, _)| Arc::ptr_eq(known, denial));
-        if let Some(place) =
-            same.or_else(|| self.refused.iter().position(|(known, _)| known == denial))
-        {
+        if let Some(place) = same.or_else(|| self.place_of(denial)) {
             let (known, last) = &mut self.refused[place];
             if same.is_none() {
                 *known = Arc::clone(denial);
